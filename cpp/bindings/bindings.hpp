@@ -1,0 +1,65 @@
+// What the binding files share. They include no Eigen, so they are compiled once and linked into
+// the module of every instruction set.
+#pragma once
+
+#include <pybind11/numpy.h>
+#include <pybind11/pybind11.h>
+#include <pybind11/stl.h>
+
+#include <functional>
+#include <optional>
+#include <span>
+
+#include "runtime/cpu.hpp"
+#include "runtime/index.hpp"
+#include "runtime/interrupt.hpp"
+#include "runtime/require.hpp"
+
+namespace mixlet::bindings {
+
+namespace py = pybind11;
+
+void bind_network(py::module_& module);
+void bind_solvers(py::module_& module);
+void bind_mixture(py::module_& module);
+
+template <class T>
+using Array = py::array_t<T, py::array::c_style>;
+
+template <class T>
+std::span<const T> span_of(const Array<T>& array) {
+  return {array.data(), static_cast<std::size_t>(array.size())};
+}
+
+template <class T>
+std::span<T> mutable_span_of(Array<T>& array) {
+  return {array.mutable_data(), static_cast<std::size_t>(array.size())};
+}
+
+inline Index stride_in_elements(const py::array& array, Index axis) {
+  return array.strides(axis) / array.itemsize();
+}
+
+inline void require_aligned(const py::array& array) {
+  require(array.flags() & py::detail::npy_api::NPY_ARRAY_ALIGNED_, "an array is not aligned");
+}
+
+// Call it with the GIL held, since it reads the environment.
+inline int thread_count(std::optional<int> n_threads) {
+  return n_threads ? *n_threads : default_thread_count();
+}
+
+// Runs `work` without the GIL, taking it back now and then to raise KeyboardInterrupt and to call
+// `on_poll`.
+template <class Work>
+auto without_gil(const Work& work, const std::function<void()>& on_poll = nullptr) {
+  const py::gil_scoped_release released;
+  const InterruptScope signals([&] {
+    const py::gil_scoped_acquire held;
+    if (PyErr_CheckSignals() != 0) throw py::error_already_set();
+    if (on_poll) on_poll();
+  });
+  return work();
+}
+
+}  // namespace mixlet::bindings

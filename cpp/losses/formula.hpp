@@ -1,0 +1,118 @@
+// Makes a Loss out of a formula for one row. A formula is a class with
+//
+//   explicit Formula(const LossSpec&);
+//   LossShape shape() const;
+//   template <class V> V error(const Row<V>& row) const;  // also writes row.deltas
+//   template <class V> void activate(V* outputs) const;
+//
+// and its file ends with `register_loss<Formula>("name")`. V is a pack, so the "row" is several.
+#pragma once
+
+#include "losses/loss.hpp"
+#include "runtime/exponential.hpp"
+#include "runtime/scratch.hpp"
+
+namespace mixlet {
+
+template <class T>
+using LossPack = Pack<T, 2>;
+
+template <class V>
+struct Row {
+  const V* outputs;
+  const LossPack<typename V::Scalar>* targets;
+  V* deltas;  // the error's derivative by each output
+  V* scratch;
+};
+
+template <class T, class Formula>
+class FormulaLoss final : public Loss<T> {
+  using V = LossPack<T>;
+
+ public:
+  explicit FormulaLoss(const LossSpec& spec) : formula_(spec), shape_(formula_.shape()) {}
+
+  const LossShape& shape() const override { return shape_; }
+
+  double error(const LossTile<T>& tile, T* deltas) const override {
+    const Buffers<V> buffers(shape_);
+    V sum = 0.0;
+    for (Index r = 0; r < tile.n_rows; r += V::size) {
+      gather(tile, tile.values + r, buffers.outputs);
+      const Row<V> row = buffers.row(tile, r);
+      const V weight = V::load(tile.sample_weights + r);
+      sum += weigh(weight, formula_.error(row));
+      if (deltas) add_deltas(tile, weight, row.deltas, deltas + r);
+    }
+    return sum_lanes(sum);
+  }
+
+  void activate(const LossTile<T>& tile) const override {
+    const Scratch<V> outputs(shape_.n_outputs);
+    for (Index r = 0; r < tile.n_rows; r += V::size) {
+      gather(tile, tile.values + r, outputs.data());
+      formula_.activate(outputs.data());
+      for (Index k = 0; k < shape_.n_outputs; ++k) {
+        outputs[k].store(tile.values + tile.output_lines[k] * tile.stride + r);
+      }
+    }
+  }
+
+ private:
+  // The memory behind a Row.
+  template <class Number>
+  struct Buffers {
+    explicit Buffers(const LossShape& shape)
+        : shape(shape),
+          numbers(2 * shape.n_outputs + shape.n_scratch),
+          targets(shape.target_width),
+          outputs(numbers.data()) {}
+
+    Row<Number> row(const LossTile<T>& tile, Index r) const {
+      for (Index j = 0; j < shape.target_width; ++j) {
+        targets[j] = V::load(tile.targets + j * tile.stride + r);
+      }
+      return {outputs, targets.data(), outputs + shape.n_outputs, outputs + 2 * shape.n_outputs};
+    }
+
+    const LossShape& shape;
+    Scratch<Number> numbers;
+    Scratch<V> targets;
+    Number* outputs;
+  };
+
+  // A row of weight zero counts for nothing, even where its error has overflowed.
+  MIXLET_INLINE static V weigh(V weight, V x) { return (weight > 0.0) & (weight * x); }
+
+  void gather(const LossTile<T>& tile, const T* lines, V* outputs) const {
+    const Index n_outputs = shape_.n_outputs, stride = tile.stride;
+    const Index* const output_lines = tile.output_lines;
+    for (Index k = 0; k < n_outputs; ++k) outputs[k] = V::load(lines + output_lines[k] * stride);
+  }
+
+  void add_deltas(const LossTile<T>& tile, V weight, const V* deltas, T* lines) const {
+    const Index n_outputs = shape_.n_outputs, stride = tile.stride;
+    const Index* const output_lines = tile.output_lines;
+    for (Index k = 0; k < n_outputs; ++k) {
+      T* const at = lines + output_lines[k] * stride;
+      (V::load(at) + weigh(weight, deltas[k])).store(at);
+    }
+  }
+
+  Formula formula_;
+  LossShape shape_;
+};
+
+template <class Formula>
+bool register_loss(const char* name) {
+  const auto add = [name]<class T>(T) {
+    loss_factories<T>()[name] = [](const LossSpec& spec) -> std::unique_ptr<const Loss<T>> {
+      return std::make_unique<FormulaLoss<T, Formula>>(spec);
+    };
+  };
+  add(float{});
+  add(double{});
+  return true;
+}
+
+}  // namespace mixlet

@@ -1,0 +1,67 @@
+// What the network sees of a loss. To write one, see formula.hpp.
+#pragma once
+
+#include <functional>
+#include <map>
+#include <memory>
+#include <string>
+
+#include "losses/domain.hpp"
+#include "runtime/index.hpp"
+
+namespace mixlet {
+
+// A loss by name, with its options.
+struct LossSpec {
+  std::string name;
+  std::map<std::string, double> options;
+
+  double number(const std::string& option) const;
+  Index count(const std::string& option) const;  // a positive whole number
+};
+
+struct LossShape {
+  Index n_outputs;
+  Index target_width;   // the columns of a row of targets
+  Index n_scratch = 0;  // working values that the formula needs
+  Domain domain = {};   // of the targets
+};
+
+// The rows that a loss works on, as lines of numbers `stride` apart, each padded to a multiple
+// of 64.
+template <class T>
+struct LossTile {
+  Index n_rows;
+  Index stride;
+  const Index* output_lines;  // which lines of `values` are the outputs
+  T* values;
+  const T* targets = nullptr;
+  const T* sample_weights = nullptr;  // zero in the padding
+};
+
+template <class T>
+class Loss {
+ public:
+  virtual ~Loss() = default;
+
+  virtual const LossShape& shape() const = 0;
+
+  // Returns the weighted error, and adds its derivatives to the outputs' lines of `deltas`, unless
+  // that is null.
+  virtual double error(const LossTile<T>& tile, T* deltas) const = 0;
+
+  // Replaces the outputs by the parameters of the predicted distribution.
+  virtual void activate(const LossTile<T>& tile) const = 0;
+};
+
+template <class T>
+using LossFactory = std::unique_ptr<const Loss<T>> (*)(const LossSpec&);
+
+// Every loss by name. Each file adds its own at start-up.
+template <class T>
+std::map<std::string, LossFactory<T>>& loss_factories();
+
+template <class T>
+std::unique_ptr<const Loss<T>> make_loss(const LossSpec& spec);
+
+}  // namespace mixlet

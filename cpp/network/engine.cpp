@@ -1,0 +1,94 @@
+#include "network/engine.hpp"
+
+#include "network/chunks.hpp"
+#include "network/passes.hpp"
+#include "network/tile_reader.hpp"
+#include "runtime/require.hpp"
+
+namespace mixlet {
+
+template <class T>
+Engine<T>::Engine(const Topology& topology, const LossSpec& loss)
+    : plan_(topology, Pack<T>::size), loss_(make_loss<T>(loss)) {
+  require(plan_.n_outputs() == loss_->shape().n_outputs, "the loss needs other outputs");
+}
+
+template <class T>
+void Engine<T>::check(std::span<const T> weights) const {
+  require(std::ssize(weights) == plan_.n_weights, "wrong number of weights");
+}
+
+template <class T>
+void Engine<T>::check(const RowSource& inputs) const {
+  require(inputs.width() == plan_.n_inputs, "wrong number of inputs");
+}
+
+template <class T>
+void Engine<T>::check(const Dataset& data) const {
+  check(data.inputs);
+  const auto fits = [&](const RowSource& source, Index width) {
+    return source.size() == data.inputs.size() && source.width() == width;
+  };
+  require(fits(data.targets, loss_->shape().target_width), "wrong shape of targets");
+  require(!data.sample_weights || fits(*data.sample_weights, 1), "wrong shape of sample weights");
+}
+
+template <class T>
+void Engine<T>::forward(std::span<const T> weights, const RowSource& inputs, bool activate,
+                        T* outputs, int n_threads) const {
+  check(weights);
+  check(inputs);
+  const PackedWeights<T> packed(plan_, weights.data());
+  const Selection rows{inputs.size()};
+  const Index n_outputs = plan_.n_outputs();
+  for_each_chunk(rows.count, work_per_row(), n_threads, [&](Chunk chunk) {
+    TilePasses<T> passes(plan_);
+    chunk.for_each_tile([&](Index first, Index count) {
+      read_inputs(inputs, rows, first, count, passes);
+      passes.forward(packed.data());
+      if (activate) {
+        loss_->activate({count, tile_stride<T>, plan_.output_lines.data(), passes.values()});
+      }
+      for (Index k = 0; k < n_outputs; ++k) {
+        const T* line = passes.values() + plan_.output_lines[k] * tile_stride<T>;
+        for (Index r = 0; r < count; ++r) outputs[(first + r) * n_outputs + k] = line[r];
+      }
+    });
+  });
+}
+
+template <class T>
+double Engine<T>::error(std::span<const T> weights, const Dataset& data, const Selection& rows,
+                        std::span<T> gradient, int n_threads) const {
+  check(weights);
+  check(data);
+  const bool with_gradient = !gradient.empty();
+  const PackedWeights<T> packed(plan_, weights.data());
+  const Index width = with_gradient ? plan_.n_packed : 0;
+  const Scratch<T> packed_gradient(width);
+
+  const auto add_chunk = [&](Chunk chunk, T* chunk_gradient) {
+    TilePasses<T> passes(plan_);
+    TileReader<T> reader(*this, data, rows);
+    double sum = 0;
+    chunk.for_each_tile([&](Index first, Index count) {
+      const LossTile<T> tile = reader.read(first, count, passes);
+      passes.forward(packed.data());
+      if (with_gradient) passes.clear_deltas();
+      sum += loss_->error(tile, with_gradient ? passes.deltas() : nullptr);
+      if (with_gradient) passes.backward(packed.data(), chunk_gradient);
+    });
+    return sum;
+  };
+  // The same cut with and without the gradient gives the same bits for the error.
+  const Chunks chunks(rows.count, 3 * work_per_row(), plan_.n_packed * Index{sizeof(T)});
+  const double error =
+      sum_over_chunks<T>(chunks, n_threads, width, packed_gradient.data(), add_chunk);
+  if (with_gradient) plan_.unpack(packed_gradient.data(), gradient.data());
+  return error;
+}
+
+template class Engine<float>;
+template class Engine<double>;
+
+}  // namespace mixlet

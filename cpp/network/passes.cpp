@@ -1,0 +1,172 @@
+#include "network/passes.hpp"
+
+#include <ranges>
+
+#include "network/activations.hpp"
+#include "network/product.hpp"
+
+namespace mixlet {
+namespace {
+
+// The weight gradient takes this many sources at a time, so that their transpose stays in cache.
+template <class T>
+constexpr Index transposed_width = 256 / static_cast<Index>(sizeof(T));
+
+// A wide pack may run past the last row, into lanes that nothing reads.
+template <class H, class V, class T = typename V::Scalar>
+void activate_lines(T* values, T* memos, Index n_lines, Index n_rows) {
+  static_assert(tile_rows % V::size == 0);
+  for (Index line = 0; line < n_lines; ++line, values += tile_stride<T>, memos += tile_stride<T>) {
+    for (Index row = 0; row < n_rows; row += V::size) {
+      V memo;
+      H::value(V::load(values + row), memo).store(values + row);
+      if constexpr (H::keeps_memo) memo.store(memos + row);
+    }
+  }
+}
+
+}  // namespace
+
+template <class T>
+TilePasses<T>::TilePasses(const Plan& plan)
+    : plan_(plan),
+      values_(plan.n_lines * stride),
+      memos_(plan.n_lines * stride),
+      deltas_(plan.n_lines * stride),
+      gathered_(plan.most_sources * stride),
+      transposed_(tile_rows * transposed_width<T>) {}
+
+template <class T>
+void TilePasses<T>::forward(const T* weights) {
+  for (const Layer& layer : plan_.layers) {
+    propagate(layer, weights, weights + layer.biases, values(), values());
+    if (layer.activation == Activation::identity) continue;
+    with_activation(layer.activation, [&]<class H>(H) {
+      const Index start = layer.first_line * stride;
+      const auto activate =
+          n_rows_ > 2 * V::size ? activate_lines<H, Pack<T, 4>> : activate_lines<H, V>;
+      activate(values() + start, memos_.data() + start, layer.n_units, n_rows_);
+    });
+  }
+}
+
+template <class T>
+void TilePasses<T>::clear_deltas() {
+  for (const Index line : plan_.lines_to_clear) {
+    T* const deltas = deltas_.data() + line * stride;
+    for (Index row = 0; row < tile_rows; row += V::size) V(0.0).store(deltas + row);
+  }
+}
+
+template <class T>
+void TilePasses<T>::backward(const T* weights, T* gradient) {
+  for (const Layer& layer : plan_.layers | std::views::reverse) {
+    apply_slopes(layer, gradient);
+    add_weight_gradient(layer, deltas(), values(), gradient);  // (5.53)
+    propagate_back(layer, weights, deltas(), deltas(), layer.n_input_sources,
+                   layer.owns_sources);  // (5.56)
+  }
+}
+
+template <class T>
+void TilePasses<T>::apply_slopes(const Layer& layer, T* gradient) {
+  const T* const z = values();
+  const T* const memos = memos_.data();
+  T* const deltas = deltas_.data();
+  with_activation(layer.activation, [&]<class H>(H) {
+    for (Index unit = 0; unit < layer.n_units; ++unit) {
+      V sum = 0.0;  // the deltas of padding rows are zero
+      for_each_pack(layer.first_line + unit, 1, [=, &sum](Index at) {
+        const V memo = H::keeps_memo ? V::load(memos + at) : V(0.0);
+        const V delta = V::load(deltas + at) * H::slope(V::load(z + at), memo);
+        delta.store(deltas + at);
+        sum += delta;
+      });
+      gradient[layer.biases + unit] += sum_lanes(sum);
+    }
+  });
+}
+
+template <class T>
+const T* TilePasses<T>::gather(const Layer& layer, const T* lines) {
+  if (layer.sources.empty()) return lines;
+  if (layer.sources_are_consecutive()) return lines + layer.sources.front() * stride;
+  for (Index i = 0; i < layer.n_sources(); ++i) {
+    const T* from = lines + layer.sources[i] * stride;
+    T* to = gathered_.data() + i * stride;
+    for_each_pack(0, 1, [=](Index row) { V::load(from + row).store(to + row); });
+  }
+  return gathered_.data();
+}
+
+template <class T>
+void TilePasses<T>::propagate(const Layer& layer, const T* weights, const T* biases,
+                              const T* values, T* sums) {
+  multiply<T>({.a = weights + layer.matrix,
+               .a_row_stride = layer.stride,
+               .a_depth_stride = 1,
+               .b = gather(layer, values),
+               .b_stride = stride,
+               .c = sums + layer.first_line * stride,
+               .c_stride = stride,
+               .n_rows = layer.n_units,
+               .depth = layer.n_sources(),
+               .n_columns = n_rows_,
+               .start = biases ? Product<T>::from_biases : Product<T>::from_c,
+               .biases = biases});
+}
+
+template <class T>
+void TilePasses<T>::propagate_back(const Layer& layer, const T* weights, const T* deltas,
+                                   T* deltas_below, Index first_source, bool overwrite) {
+  // One product for each stretch of consecutive source lines.
+  for (Index begin = first_source, end; begin < layer.n_sources(); begin = end) {
+    end = layer.sources_are_consecutive() ? layer.n_sources() : begin + 1;
+    while (end < layer.n_sources() && layer.sources[end] == layer.sources[end - 1] + 1) ++end;
+    multiply<T>({.a = weights + layer.matrix + begin,
+                 .a_row_stride = 1,
+                 .a_depth_stride = layer.stride,
+                 .b = deltas + layer.first_line * stride,
+                 .b_stride = stride,
+                 .c = deltas_below + layer.sources[begin] * stride,
+                 .c_stride = stride,
+                 .n_rows = end - begin,
+                 .depth = layer.n_units,
+                 .n_columns = n_rows_,
+                 .start = overwrite ? Product<T>::from_zero : Product<T>::from_c});
+  }
+}
+
+template <class T>
+void TilePasses<T>::add_weight_gradient(const Layer& layer, const T* deltas, const T* values,
+                                        T* gradient) {
+  // This product sums over rows, so the sources have to lie along the lanes instead.
+  constexpr Index width = transposed_width<T>;
+  for (Index first = 0; first < layer.n_sources(); first += width) {
+    const Index n_columns = std::min(width, layer.n_sources() - first);
+    for (Index column = 0; column < n_columns; column += V::size) {
+      std::array<const T*, V::size> lines;
+      for (Index i = 0; i < V::size; ++i) {  // the padding repeats the last source
+        lines[i] = values + layer.sources[first + std::min(column + i, n_columns - 1)] * stride;
+      }
+      T* const to = transposed_.data() + column;
+      for_each_pack(0, 1, [&](Index row) { transpose(lines, row, to + row * width, width); });
+    }
+    multiply<T>({.a = deltas + layer.first_line * stride,
+                 .a_row_stride = stride,
+                 .a_depth_stride = 1,
+                 .b = transposed_.data(),
+                 .b_stride = width,
+                 .c = gradient + layer.matrix + first,
+                 .c_stride = layer.stride,
+                 .n_rows = layer.n_units,
+                 .depth = n_rows_,
+                 .n_columns = n_columns,
+                 .start = Product<T>::from_c});
+  }
+}
+
+template class TilePasses<float>;
+template class TilePasses<double>;
+
+}  // namespace mixlet

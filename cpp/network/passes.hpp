@@ -1,0 +1,67 @@
+// The forward and backward passes over one tile (PRML 5.3.1). All weights here are packed.
+#pragma once
+
+#include "network/plan.hpp"
+#include "network/tile.hpp"
+#include "runtime/pack.hpp"
+#include "runtime/scratch.hpp"
+
+namespace mixlet {
+
+template <class T>
+class TilePasses {
+ public:
+  explicit TilePasses(const Plan& plan);
+
+  // Starts a new tile, whose inputs the caller writes to the first lines of values().
+  void start(Index n_rows) { n_rows_ = n_rows; }
+
+  // One line per unit each: z = h(a), and the error's derivative.
+  T* values() const { return values_.data(); }
+  T* deltas() const { return deltas_.data(); }
+
+  void forward(const T* weights);
+
+  // Prepares the deltas. The caller then adds dE/dz to the outputs' lines.
+  void clear_deltas();
+
+  // Propagates the deltas, and adds the tile's share to the gradient.
+  void backward(const T* weights, T* gradient);
+
+ protected:
+  using V = Pack<T>;
+  static constexpr Index stride = tile_stride<T>;
+
+  // The three products of a layer. Their other arguments are whole tiles, with a line per unit.
+  // sums[unit] = W values[sources] + biases, or += W values[sources] if `biases` is null.
+  void propagate(const Layer& layer, const T* weights, const T* biases, const T* values, T* sums);
+  // deltas_below[sources] += W' deltas[unit], or = with `overwrite`, from `first_source` on.
+  void propagate_back(const Layer& layer, const T* weights, const T* deltas, T* deltas_below,
+                      Index first_source, bool overwrite);
+  // gradient[W] += deltas[unit] values[sources]'
+  void add_weight_gradient(const Layer& layer, const T* deltas, const T* values, T* gradient);
+
+  // Turns the layer's deltas from dE/dz into dE/da, whose sums over rows are the biases' gradient.
+  void apply_slopes(const Layer& layer, T* gradient);
+
+  // Calls f(position) for each pack of rows on the given lines.
+  template <class F>
+  MIXLET_INLINE void for_each_pack(Index first_line, Index n_lines, const F& f) const {
+    const Index n_rows = n_rows_;
+    for (Index line = first_line; line < first_line + n_lines; ++line) {
+      for (Index row = 0; row < n_rows; row += V::size) f(line * stride + row);
+    }
+  }
+
+  const Plan& plan_;
+  Index n_rows_ = 0;
+  Scratch<T> values_, memos_, deltas_;
+
+ private:
+  // The layer's source lines side by side: in place if they already are, and otherwise a copy.
+  const T* gather(const Layer& layer, const T* lines);
+
+  Scratch<T> gathered_, transposed_;
+};
+
+}  // namespace mixlet

@@ -1,0 +1,88 @@
+// Turns any acyclic graph into a short list of dense layers, so that a network linked by hand runs
+// on the same matrix products as a multilayer perceptron.
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "runtime/index.hpp"
+
+namespace mixlet {
+
+enum class Activation : std::int32_t { identity, tanh, sigmoid, relu, silu };
+
+// The graph as the builder describes it. Unit 0 is the bias. Flat weight i links sources[i] to the
+// unit u for which offsets[u] <= i < offsets[u + 1]. Each unit's sources are ascending.
+struct Topology {
+  std::span<const std::int32_t> offsets;
+  std::span<const std::int32_t> sources;
+  std::span<const std::int32_t> activations;
+  std::span<const std::int32_t> depths;  // 0 for inputs; otherwise more than that of any source
+  std::span<const std::int32_t> inputs;
+  std::span<const std::int32_t> outputs;
+};
+
+// Units that are computed by one product. A unit's "line" is its place in a tile.
+struct Layer {
+  Activation activation;
+  Index first_line;  // the layer's units lie on consecutive lines
+  Index n_units;
+  std::vector<Index> sources;  // the lines that feed any of them, ascending
+  Index n_input_sources;       // how many come first that are inputs, and need no deltas
+  bool owns_sources;           // whether it is the first in the backward pass to reach the rest
+
+  // Its place among the packed weights: a row-major matrix with zeros for absent links, and biases.
+  Index matrix, stride, biases;
+
+  Index n_sources() const { return std::ssize(sources); }
+  bool sources_are_consecutive() const {
+    return sources.empty() || sources.back() - sources.front() + 1 == n_sources();
+  }
+};
+
+struct Plan {
+  // Rows of the packed matrices are padded to a multiple of `lanes`.
+  Plan(const Topology& topology, Index lanes);
+
+  Index n_inputs;  // they lie on the first lines
+  Index n_lines;
+  Index n_weights;
+  Index n_packed = 0;
+  Index most_sources = 0;
+  std::vector<Layer> layers;  // each reads only inputs and earlier layers
+  std::vector<Index> output_lines;
+  std::vector<Index> lines_to_clear;  // those whose deltas no owning layer sets
+
+  // A stretch of weights that is consecutive in both the flat and the packed order.
+  struct Run {
+    Index flat, packed, length;
+  };
+  std::vector<Run> runs;
+
+  Index n_outputs() const { return std::ssize(output_lines); }
+
+  template <class T>
+  void pack(const T* flat, T* packed) const {
+    std::fill_n(packed, n_packed, T{0});
+    for (const Run& run : runs) copy_run(flat + run.flat, run.length, packed + run.packed);
+  }
+
+  template <class T>
+  void unpack(const T* packed, T* flat) const {
+    for (const Run& run : runs) copy_run(packed + run.packed, run.length, flat + run.flat);
+  }
+
+ private:
+  template <class T>
+  static void copy_run(const T* from, Index length, T* to) {
+    if (length == 1) {  // a bias or a sparse link, which is not worth a call
+      *to = *from;
+    } else {
+      std::copy_n(from, length, to);
+    }
+  }
+};
+
+}  // namespace mixlet

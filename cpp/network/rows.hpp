@@ -1,0 +1,67 @@
+// The one way that data reaches a tile. Subsets, shuffling, scaling, binning and input noise happen
+// as a tile is read, so the caller's array is never copied.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "losses/domain.hpp"
+#include "runtime/index.hpp"
+
+namespace mixlet {
+
+// A borrowed matrix of float or double. Strides count elements.
+struct MatrixView {
+  const void* data = nullptr;
+  bool is_double = true;
+  Index n_rows = 0, n_columns = 0;
+  Index row_stride = 0, column_stride = 0;
+};
+
+// One network input, made from one column: clip((x - center) * factor, low, high), or `missing`
+// where x is NaN. With the right numbers that is a scaled value, one piece of a piecewise-linear
+// code, or a flag for missingness.
+struct Feature {
+  std::int64_t column;
+  double center, factor, low, high, missing;
+};
+
+// Which rows a pass covers, and in what order: `order` if given, or else the first `count`.
+struct Selection {
+  Index count = 0;
+  const Index* order = nullptr;
+  std::optional<std::uint64_t> noise_seed = std::nullopt;  // noise is added only when this is set
+};
+
+// An array of the caller's, and the recipe for reading it.
+struct RowSource {
+  std::string name;  // the argument's, for error messages
+  MatrixView matrix;
+  std::optional<std::span<const Index>> indices;  // the rows of `matrix` in use, if not all
+  std::span<const Feature> features;              // empty: the columns as they are
+  std::span<const double> noise;                  // empty, or a standard deviation per column
+
+  Index size() const { return indices ? std::ssize(*indices) : matrix.n_rows; }
+  Index width() const { return features.empty() ? matrix.n_columns : std::ssize(features); }
+
+  // Throws unless the indices, features and noise fit the matrix.
+  void check_bounds() const;
+
+  // Fills width() lines with `count` rows, from position `first` of the selection, and pads them
+  // with zeros. Throws, naming the first such row, if a value is outside the domain.
+  template <class T>
+  void read(const Selection& selection, Index first, Index count, const Domain& domain,
+            T* tile) const;
+};
+
+// Inputs with their targets.
+struct Dataset {
+  RowSource inputs;
+  RowSource targets;
+  std::optional<RowSource> sample_weights;
+};
+
+}  // namespace mixlet

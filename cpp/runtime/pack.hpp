@@ -1,0 +1,131 @@
+// SIMD registers of numbers, with ordinary arithmetic. Each lane holds a different row of data, so
+// a formula written for one row serves several. This is the only file that touches Eigen's packet
+// operations.
+#pragma once
+
+#include <Eigen/Core>
+#include <array>
+#include <limits>
+
+#include "runtime/index.hpp"
+
+#define MIXLET_INLINE EIGEN_ALWAYS_INLINE
+
+namespace mixlet {
+
+namespace simd = Eigen::internal;
+
+// N registers. More than one interleaves their instructions, which keeps the processor busy
+// through a long chain of dependent operations such as exp.
+template <class T, int N = 1>
+struct Pack {
+  using Scalar = T;
+  using Packet = typename simd::packet_traits<T>::type;
+  static constexpr Index packet_size = simd::packet_traits<T>::size;
+  static constexpr Index size = N * packet_size;
+
+  Packet packets[N];
+
+#define MIXLET_EACH(expression)                               \
+  Pack result;                                                \
+  for (int i = 0; i < N; ++i) result.packets[i] = expression; \
+  return result;
+#define MIXLET_UNARY(name, operation) \
+  MIXLET_INLINE friend Pack name(const Pack& a) { MIXLET_EACH(simd::operation(a.packets[i])) }
+#define MIXLET_BINARY(name, operation)                           \
+  MIXLET_INLINE friend Pack name(const Pack& a, const Pack& b) { \
+    MIXLET_EACH(simd::operation(a.packets[i], b.packets[i]))     \
+  }
+
+  Pack() = default;
+  MIXLET_INLINE Pack(double value) {
+    for (Packet& packet : packets) packet = simd::pset1<Packet>(static_cast<T>(value));
+  }
+
+  MIXLET_INLINE static Pack broadcast(const T* value){
+      MIXLET_EACH(simd::pset1<Packet>(*value))} MIXLET_INLINE static Pack load(const T* values){
+      MIXLET_EACH(simd::ploadu<Packet>(values + i * packet_size))} MIXLET_INLINE
+      void store(T* values) const {
+    for (int i = 0; i < N; ++i) simd::pstoreu(values + i * packet_size, packets[i]);
+  }
+
+  MIXLET_UNARY(operator-, pnegate)
+  MIXLET_UNARY(abs, pabs)
+  MIXLET_UNARY(floor, pfloor)
+  MIXLET_UNARY(sqrt, psqrt)
+  MIXLET_UNARY(log, plog)
+  MIXLET_UNARY(log1p, generic_log1p)
+  MIXLET_BINARY(operator+, padd)
+  MIXLET_BINARY(operator-, psub)
+  MIXLET_BINARY(operator*, pmul)
+  MIXLET_BINARY(operator/, pdiv)
+  MIXLET_BINARY(min, pmin)  // min and max pass on a NaN in their first argument
+  MIXLET_BINARY(max, pmax)
+
+  // Comparisons give masks, for select, any and all. Comparisons with NaN are false.
+  MIXLET_BINARY(operator<, pcmp_lt)
+  MIXLET_BINARY(operator<=, pcmp_le)
+  MIXLET_BINARY(operator==, pcmp_eq)
+  MIXLET_BINARY(operator&, pand)
+  MIXLET_BINARY(operator|, por)
+  MIXLET_BINARY(operator^, pxor)
+
+  MIXLET_INLINE friend Pack operator>(const Pack& a, const Pack& b) { return b < a; }
+  MIXLET_INLINE friend Pack operator>=(const Pack& a, const Pack& b) { return b <= a; }
+  MIXLET_INLINE friend Pack operator!(const Pack& mask){
+      MIXLET_EACH(simd::pandnot(simd::ptrue(mask.packets[i]), mask.packets[i]))} MIXLET_INLINE
+      friend Pack select(const Pack& mask, const Pack& if_true, const Pack& if_false){
+          MIXLET_EACH(simd::pselect(mask.packets[i], if_true.packets[i],
+                                    if_false.packets[i]))} MIXLET_INLINE
+      friend bool any(const Pack& mask) {
+    Packet merged = mask.packets[0];
+    for (int i = 1; i < N; ++i) merged = simd::por(merged, mask.packets[i]);
+    return simd::predux_any(merged);
+  }
+  MIXLET_INLINE friend bool all(const Pack& mask) { return !any(!mask); }
+
+  MIXLET_INLINE Pack& operator+=(const Pack& other) { return *this = *this + other; }
+  MIXLET_INLINE Pack& operator-=(const Pack& other) { return *this = *this - other; }
+  MIXLET_INLINE Pack& operator*=(const Pack& other) { return *this = *this * other; }
+
+  // a * b + c
+  MIXLET_INLINE friend Pack multiply_add(const Pack& a, const Pack& b, const Pack& c){
+      MIXLET_EACH(simd::pmadd(a.packets[i], b.packets[i], c.packets[i]))} MIXLET_INLINE friend T
+      sum_lanes(const Pack& a) {
+    Packet sum = a.packets[0];
+    for (int i = 1; i < N; ++i) sum = simd::padd(sum, a.packets[i]);
+    return simd::predux(sum);
+  }
+
+  // The power of two whose exponent field is the lowest bits of `a`.
+  MIXLET_INLINE friend Pack shift_into_exponent(const Pack& a) {
+    using Integers = typename simd::unpacket_traits<Packet>::integer_packet;
+    constexpr int n_bits = std::numeric_limits<T>::digits - 1;
+    MIXLET_EACH(simd::preinterpret<Packet>(
+        simd::plogical_shift_left<n_bits>(simd::preinterpret<Integers>(a.packets[i]))))
+  }
+#undef MIXLET_EACH
+#undef MIXLET_UNARY
+#undef MIXLET_BINARY
+};
+
+// Transposes the square block made of one pack from each line, starting at `offset`.
+template <class T>
+MIXLET_INLINE void transpose(const std::array<const T*, Pack<T>::size>& lines, Index offset, T* to,
+                             Index to_stride) {
+  using Packet = typename Pack<T>::Packet;
+  constexpr Index size = Pack<T>::size;
+  simd::PacketBlock<Packet, size> block;
+  for (Index i = 0; i < size; ++i) block.packet[i] = simd::ploadu<Packet>(lines[i] + offset);
+  simd::ptranspose(block);
+  for (Index i = 0; i < size; ++i) simd::pstoreu(to + i * to_stride, block.packet[i]);
+}
+
+template <class V>
+MIXLET_INLINE V square(const V& x) {
+  return x * x;
+}
+
+inline constexpr double half_log_two_pi = 0.91893853320467274178;
+
+}  // namespace mixlet

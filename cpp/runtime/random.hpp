@@ -1,0 +1,42 @@
+// Random numbers that are the same with every compiler, which those of <random>'s distributions are
+// not.
+#pragma once
+
+#include <cmath>
+#include <cstdint>
+#include <numbers>
+
+#include "runtime/index.hpp"
+
+namespace mixlet {
+
+// SplitMix64 (Steele, Lea and Flood, 2014). Seeding is free, so each tile can have its own stream.
+class Random {
+ public:
+  explicit Random(std::uint64_t seed, std::uint64_t stream = 0) : state_(mix(mix(seed) + stream)) {}
+
+  std::uint64_t bits() { return mix(state_ += 0x9e3779b97f4a7c15); }
+
+  // In the open interval (0, 1).
+  double uniform() {
+    return (static_cast<double>(static_cast<Index>(bits() >> 12)) + 0.5) * 0x1p-52;
+  }
+
+  Index below(Index limit) { return static_cast<Index>(uniform() * static_cast<double>(limit)); }
+
+  double normal() {
+    const double radius = std::sqrt(-2 * std::log(uniform()));
+    return radius * std::cos(2 * std::numbers::pi * uniform());
+  }
+
+ private:
+  static std::uint64_t mix(std::uint64_t x) {
+    x = (x ^ (x >> 30)) * 0xbf58476d1ce4e5b9;
+    x = (x ^ (x >> 27)) * 0x94d049bb133111eb;
+    return x ^ (x >> 31);
+  }
+
+  std::uint64_t state_;
+};
+
+}  // namespace mixlet

@@ -1,0 +1,17 @@
+// The process's worker threads.
+//
+// The calling thread works too, and tasks are claimed rather than dealt out, so a worker that the
+// system has not scheduled holds nobody up. That is the reason for not using OpenMP, whose barrier
+// waits for every thread and whose pool does not survive fork.
+#pragma once
+
+#include "runtime/function_ref.hpp"
+#include "runtime/index.hpp"
+
+namespace mixlet {
+
+// Runs task(0) ... task(n_tasks - 1) on at most n_threads threads, with denormals flushed, and
+// rethrows the first exception. While another thread has the team, the caller works alone.
+void parallel_for(Index n_tasks, int n_threads, FunctionRef<void(Index)> task);
+
+}  // namespace mixlet

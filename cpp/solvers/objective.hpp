@@ -1,0 +1,39 @@
+// All that a solver knows of the problem: a flat vector goes in, a value and a gradient come out.
+// An objective cancels the run by throwing.
+#pragma once
+
+#include <cstdint>
+#include <span>
+
+#include "runtime/index.hpp"
+
+namespace mixlet {
+
+struct Value {
+  double error;
+  double penalty;
+  double total() const { return error + penalty; }
+};
+
+template <class T>
+class Objective {
+ public:
+  virtual ~Objective() = default;
+
+  // Also writes the gradient of the total, unless that span is empty.
+  virtual Value evaluate(std::span<const T> weights, std::span<T> gradient) = 0;
+};
+
+// An objective that is a sum over rows.
+template <class T>
+class RowObjective : public Objective<T> {
+ public:
+  virtual Index n_rows() const = 0;
+
+  // The part of the objective that falls to these rows, their share of the penalty included.
+  // `seed` is for any randomness in the evaluation.
+  virtual Value evaluate_batch(std::span<const T> weights, std::span<const Index> rows,
+                               std::uint64_t seed, std::span<T> gradient) = 0;
+};
+
+}  // namespace mixlet
