@@ -1,0 +1,52 @@
+"""Mixture density networks, and small feed-forward networks of any acyclic shape."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from mixlet import init, losses, solvers
+from mixlet.config import __version__, show_config
+from mixlet.gradient_check import GradientCheck, check_gradient
+from mixlet.graph import Graph, Unit
+from mixlet.minimize import scg
+from mixlet.mixture import Mixture
+from mixlet.network import Network
+from mixlet.rows import Feature, RowView
+from mixlet.training import Progress, TrainResult, train
+
+if TYPE_CHECKING:
+    from mixlet import plot, reference
+
+__all__ = [
+    "Feature",
+    "GradientCheck",
+    "Graph",
+    "Mixture",
+    "Network",
+    "Progress",
+    "RowView",
+    "TrainResult",
+    "Unit",
+    "__version__",
+    "check_gradient",
+    "init",
+    "losses",
+    "plot",
+    "reference",
+    "scg",
+    "show_config",
+    "solvers",
+    "train",
+]
+
+# These import Matplotlib or SciPy, so they load on first use.
+_LAZY_MODULES = {"plot", "reference"}
+
+
+def __getattr__(name: str) -> Any:
+    if name in _LAZY_MODULES:
+        return import_module(f"mixlet.{name}")
+    raise AttributeError(f"module 'mixlet' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,0 +1,87 @@
+from collections.abc import Callable, Sequence
+from typing import Any, TypeAlias
+
+from numpy.typing import NDArray
+
+_Array: TypeAlias = NDArray[Any]
+_Rows: TypeAlias = _Array | View
+_Data: TypeAlias = tuple[_Rows, _Rows, _Rows | None]  # inputs, targets, sample weights
+_Solver: TypeAlias = ScgOptions | SgdOptions | AdamOptions
+
+def describe_build() -> dict[str, str]: ...
+def default_thread_count() -> int: ...
+def log_density(weights: _Array, means: _Array, scales: _Array, points: _Array, /) -> _Array: ...
+
+class View:
+    def __init__(
+        self,
+        array: _Array,
+        indices: _Array | None,
+        features: Sequence[tuple[int, float, float, float, float, float]],
+        noise: Sequence[float],
+        /,
+    ) -> None: ...
+
+class Batching:
+    def __init__(self, batch_size: int, seed: int, mean_sample_weight: float, /) -> None: ...
+
+class ScgOptions:
+    def __init__(self, restart_every: int, gradient_tolerance: float, /) -> None: ...
+
+class SgdOptions:
+    def __init__(self, batching: Batching, learning_rate: float, /) -> None: ...
+
+class AdamOptions:
+    def __init__(
+        self,
+        batching: Batching,
+        learning_rate: float,
+        warmup: float,
+        cosine: bool,
+        decoupled_decay: float,
+        undecayed: Sequence[int],
+        clip_norm: float,
+        averaging: float,
+        /,
+    ) -> None: ...
+
+class Objective64:
+    def __init__(self, function: Callable[[_Array], tuple[float, float, _Array]], /) -> None: ...
+    def minimize(
+        self,
+        solver: _Solver,
+        weights: _Array,
+        max_iter: int,
+        validation: Objective64 | None = None,
+        patience: int = 0,
+        callback: Callable[[int, tuple[float, float, float, float]], bool] | None = None,
+        tick: Callable[[int], None] | None = None,
+    ) -> tuple[str, _Array, int]: ...
+
+class Engine64:
+    def __init__(
+        self,
+        offsets: _Array,
+        sources: _Array,
+        activations: _Array,
+        depths: _Array,
+        inputs: _Array,
+        outputs: _Array,
+        loss: str,
+        options: dict[str, float],
+        /,
+    ) -> None: ...
+    def forward(
+        self, weights: _Array, rows: _Rows, activate: bool, n_threads: int | None, /
+    ) -> _Array: ...
+    def error(self, weights: _Array, data: _Data, n_threads: int | None, /) -> float: ...
+    def error_and_gradient(
+        self, weights: _Array, data: _Data, n_threads: int | None, /
+    ) -> tuple[float, _Array]: ...
+    def objective(
+        self, data: _Data, penalties: _Array, is_validation: bool, n_threads: int | None, /
+    ) -> Objective64: ...
+
+# The float32 classes have the same methods.
+Objective32 = Objective64
+Engine32 = Engine64

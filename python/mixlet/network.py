@@ -1,0 +1,357 @@
+"""A graph with weights and a loss."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import ArrayLike, DTypeLike
+
+from mixlet import _checks, _core
+from mixlet._checks import Array, Seed
+from mixlet.export import source_text
+from mixlet.graph import Graph, Unit, layered
+from mixlet.losses import Loss, SquaredError
+from mixlet.mixture import Mixture
+from mixlet.rows import RowView, as_rows
+from mixlet.topology import ACTIVATIONS, Topology
+
+if TYPE_CHECKING:
+    Rows = ArrayLike | RowView
+
+
+# First weights are larger by these factors, to make up for what the activation squeezes out.
+_GAINS = {"tanh": 5 / 3, "relu": 2**0.5, "silu": 2**0.5}
+
+
+class Network:
+    """A feed-forward network of any acyclic shape.
+
+    Its methods take `X` of shape (n, n_inputs), or (n,) for one input, and `T` of the shape that
+    the loss states. Contiguous or not, float32 and float64 arrays are never copied.
+
+    Parameters
+    ----------
+    graph : Graph
+        Later changes to it do not affect the network.
+    loss : Loss, optional
+        By default, squared error on every output.
+    dtype : {"float64", "float32"}
+        The precision of the weights and of all arithmetic.
+    random_state : int or Generator, optional
+        Seeds the first weights, which are normal with standard deviation
+        ``gain / sqrt(links into the unit)``. The gain is 5/3 for tanh, sqrt(2) for ReLU and SiLU,
+        1/4 for a mixture's outputs, and otherwise 1.
+
+    Attributes
+    ----------
+    topology : Topology
+    loss : Loss
+    dtype : numpy.dtype
+    """
+
+    def __init__(
+        self,
+        graph: Graph,
+        loss: Loss | None = None,
+        *,
+        dtype: DTypeLike = "float64",
+        random_state: Seed = None,
+    ) -> None:
+        if not isinstance(graph, Graph):
+            raise TypeError(f"graph must be a Graph, not {graph!r}")
+        topology = graph.topology()
+        self._assemble(
+            topology, SquaredError(len(topology.outputs)) if loss is None else loss, dtype
+        )
+        draws = _checks.generator(random_state).standard_normal(self.n_weights)
+        gains = [_GAINS.get(activation, 1.0) for activation in topology.activations]
+        spreads = gains / np.sqrt(np.maximum(topology.fan_in, 1))
+        spreads[topology.outputs] *= self.loss.output_gain
+        self.weights = draws * np.repeat(spreads, topology.fan_in)
+
+    @classmethod
+    def mlp(
+        cls,
+        n_inputs: int,
+        hidden: Sequence[int],
+        loss: Loss | None = None,
+        *,
+        activation: str = "tanh",
+        skip: bool = False,
+        dtype: DTypeLike = "float64",
+        random_state: Seed = None,
+    ) -> Network:
+        """Make a multilayer perceptron with biases. Its units are x1..., z1... and y1....
+
+        Parameters
+        ----------
+        n_inputs : int
+        hidden : sequence of int
+            The width of each hidden layer. With none, the network is linear.
+        loss : Loss, optional
+            It sets the number of outputs. By default, squared error on one target.
+        activation : {"identity", "tanh", "sigmoid", "relu", "silu"}
+            That of the hidden units.
+        skip : bool
+            Whether the inputs also feed the outputs directly.
+        dtype, random_state
+            As for `Network`.
+
+        Returns
+        -------
+        Network
+        """
+        loss = SquaredError() if loss is None else _require_loss(loss)
+        graph = layered(n_inputs, hidden, loss.n_outputs, activation, skip)
+        return cls(graph, loss, dtype=dtype, random_state=random_state)
+
+    @property
+    def n_inputs(self) -> int:
+        """The number of columns of `X`."""
+        return len(self.topology.inputs)
+
+    @property
+    def n_outputs(self) -> int:
+        """The number of output units."""
+        return len(self.topology.outputs)
+
+    @property
+    def n_weights(self) -> int:
+        """The number of weights, biases included."""
+        return self.topology.n_weights
+
+    @property
+    def weights(self) -> Array:
+        """(n_weights,) A read-only copy of the weights; assign to change them.
+
+        They go receiving unit by receiving unit, in order of creation. Within one, the bias comes
+        first, then its sources in order of creation.
+        """
+        return _checks.read_only(self._weights.copy())
+
+    @weights.setter
+    def weights(self, values: ArrayLike) -> None:
+        self._weights = self._like_weights(values, "weights")
+
+    def __getitem__(self, link: tuple[Unit | str, Unit | str]) -> float:
+        return float(self._weights[self._position(link)])
+
+    def __setitem__(self, link: tuple[Unit | str, Unit | str], value: float) -> None:
+        self._weights[self._position(link)] = self._representable(value, "the weight")
+
+    def forward(self, X: Rows, *, n_threads: int | None = None) -> Array:
+        """Compute the raw outputs.
+
+        Parameters
+        ----------
+        X : array_like of shape (n, n_inputs)
+        n_threads : int, optional
+            By default, every CPU that the process may use. It never changes a result.
+
+        Returns
+        -------
+        ndarray of shape (n, n_outputs)
+        """
+        return self._forward(X, False, n_threads)
+
+    def predict(self, X: Rows, *, n_threads: int | None = None) -> Array:
+        """Predict values, class probabilities or the mixture's mean, according to the loss.
+
+        Parameters
+        ----------
+        X : array_like of shape (n, n_inputs)
+        n_threads : int, optional
+
+        Returns
+        -------
+        ndarray of shape (n,) for one target; otherwise (n, n_targets) or (n, n_classes)
+        """
+        return self.loss._prediction(self._forward(X, True, n_threads))
+
+    def predict_dist(self, X: Rows, *, n_threads: int | None = None) -> Mixture:
+        """Predict each row's distribution. The loss must be `MixtureNLL`.
+
+        Parameters
+        ----------
+        X : array_like of shape (n, n_inputs)
+        n_threads : int, optional
+
+        Returns
+        -------
+        Mixture
+        """
+        return self.loss._distribution(self._forward(X, True, n_threads))
+
+    def error(
+        self,
+        X: Rows,
+        T: Rows,
+        sample_weight: ArrayLike | None = None,
+        *,
+        n_threads: int | None = None,
+    ) -> float:
+        """Compute the loss, summed over rows as in PRML.
+
+        Parameters
+        ----------
+        X : array_like of shape (n, n_inputs)
+        T : array_like of shape (n,) or (n, loss.target_width)
+        sample_weight : array_like of shape (n,), optional
+            How many times each row counts.
+        n_threads : int, optional
+
+        Returns
+        -------
+        float
+        """
+        data = self._data(X, T, sample_weight)
+        return self._engine.error(self._weights, data, _checks.threads(n_threads))
+
+    def error_and_gradient(
+        self,
+        X: Rows,
+        T: Rows,
+        sample_weight: ArrayLike | None = None,
+        *,
+        n_threads: int | None = None,
+    ) -> tuple[float, Array]:
+        """Compute the error and, by backpropagation, its gradient.
+
+        Parameters
+        ----------
+        X, T, sample_weight, n_threads
+            As for `error`.
+
+        Returns
+        -------
+        error : float
+        gradient : ndarray of shape (n_weights,)
+        """
+        data = self._data(X, T, sample_weight)
+        return self._engine.error_and_gradient(self._weights, data, _checks.threads(n_threads))
+
+    def dump(self, language: str) -> str:
+        """Write `forward` as the source text of a function, with one formula for each unit.
+
+        Parameters
+        ----------
+        language : {"python", "r"}
+
+        Returns
+        -------
+        str
+            It defines ``forward``, which takes one number or vector for each input. In Python it
+            returns a tuple of the outputs, and in R a list.
+        """
+        return source_text(self.topology, self._weights, language)
+
+    def copy(self, dtype: DTypeLike | None = None) -> Network:
+        """Return an independent network with the same graph, loss and weights.
+
+        Parameters
+        ----------
+        dtype : {"float64", "float32"}, optional
+            The copy's precision, if it is to differ.
+
+        Returns
+        -------
+        Network
+        """
+        other = object.__new__(type(self))
+        weights = self._weights.astype(self.dtype if dtype is None else dtype)
+        other.__setstate__((self.topology, self.loss, weights))
+        return other
+
+    def __getstate__(self) -> tuple[Topology, Loss, Array]:
+        return self.topology, self.loss, self._weights
+
+    def __setstate__(self, state: tuple[Topology, Loss, Array]) -> None:
+        topology, loss, weights = state
+        self._assemble(topology, loss, weights.dtype)
+        self.weights = weights
+
+    def __repr__(self) -> str:
+        n_hidden = len(self.topology.names) - 1 - self.n_inputs - self.n_outputs
+        return (
+            f"<Network: {self.n_inputs} inputs, {n_hidden} hidden units, {self.n_outputs} outputs, "
+            f"{self.n_weights} {self.dtype} weights, {self.loss}>"
+        )
+
+    def _assemble(self, topology: Topology, loss: Loss, dtype: DTypeLike) -> None:
+        if np.dtype(dtype) not in _checks.FLOATS:
+            raise ValueError(f"dtype must be 'float64' or 'float32', not {dtype!r}")
+        _check_outputs(topology, _require_loss(loss))
+        self.topology, self.loss = topology, loss
+        self.dtype: np.dtype[Any] = np.dtype(dtype)
+        engine = _core.Engine64 if self.dtype == np.float64 else _core.Engine32
+        self._engine = engine(
+            topology.offsets,
+            topology.sources,
+            np.array([ACTIVATIONS.index(name) for name in topology.activations], dtype=np.int32),
+            topology.depths,
+            topology.inputs,
+            topology.outputs,
+            type(loss).__name__,
+            loss._core_options(),
+        )
+
+    def _representable(self, values: ArrayLike, name: str) -> Array:
+        values = _checks.finite(values, name)
+        fits = abs(values) <= np.finfo(self.dtype).max
+        _checks.require_all(fits, values, name, f"numbers that fit {self.dtype}")
+        return values.astype(self.dtype)
+
+    def _like_weights(self, values: ArrayLike, name: str) -> Array:
+        values = self._representable(values, name)
+        if values.shape != (self.n_weights,):
+            raise ValueError(f"{name} must have shape ({self.n_weights},), not {values.shape}")
+        return values
+
+    def _position(self, link: tuple[Unit | str, Unit | str]) -> int:
+        if not isinstance(link, tuple) or len(link) != 2:
+            raise TypeError(
+                f"name a weight by its two ends, as in net['x1', 'z1'], not by {link!r}"
+            )
+        source, target = (end.name if isinstance(end, Unit) else end for end in link)
+        return self.topology.position(source, target)
+
+    def _forward(self, X: Rows, activate: bool, n_threads: int | None) -> Array:
+        rows, _ = as_rows(X, "X", self.n_inputs)
+        return self._engine.forward(self._weights, rows, activate, _checks.threads(n_threads))
+
+    def _data(
+        self, X: Rows, T: Rows, sample_weight: Any = None, *, prefix: str = ""
+    ) -> _core._Data:
+        """Check that the arrays fit the network and each other. `prefix` starts their names."""
+        inputs, n_rows = as_rows(X, prefix + "X", self.n_inputs)
+        targets, n_targets = as_rows(T, prefix + "T", self.loss.target_width)
+        if n_targets != n_rows:
+            raise ValueError(f"{prefix}X has {n_rows} rows, but {prefix}T has {n_targets}")
+        if sample_weight is None:
+            return inputs, targets, None
+        weights, n_weights = as_rows(sample_weight, prefix + "sample_weight", 1)
+        if n_weights != n_rows:
+            raise ValueError(f"{prefix}X has {n_rows} rows, but sample_weight has {n_weights}")
+        return inputs, targets, weights
+
+
+def _require_loss(loss: Any) -> Loss:
+    if not isinstance(loss, Loss):
+        raise TypeError(f"loss must be an instance of a class in mixlet.losses, not {loss!r}")
+    return loss
+
+
+def _check_outputs(topology: Topology, loss: Loss) -> None:
+    if len(topology.outputs) != loss.n_outputs:
+        raise ValueError(
+            f"{loss} needs {loss.n_outputs} outputs, but the graph has {len(topology.outputs)}"
+        )
+    for unit in topology.outputs:
+        if loss.takes_raw_scores and topology.activations[unit] != "identity":
+            raise ValueError(
+                f"the output {topology.names[unit]!r} has a {topology.activations[unit]} "
+                f"activation, but {type(loss).__name__} takes raw scores and applies its own; "
+                "use activation='identity'"
+            )

@@ -1,0 +1,10 @@
+"""Pictures of fits and networks.
+
+Each function takes Matplotlib axes, or makes new ones, and returns them.
+A `model` is anything with `predict` or `predict_dist`, such as a `Network`.
+"""
+
+from mixlet.plot.fits import clusters, density, fit, parameters
+from mixlet.plot.networks import history, network
+
+__all__ = ["clusters", "density", "fit", "history", "network", "parameters"]

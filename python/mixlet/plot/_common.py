@@ -1,0 +1,66 @@
+"""What the plots share."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+
+from mixlet import _checks
+from mixlet._checks import Array
+
+# Users' names are drawn as they are, never as mathematics or TeX.
+PLAIN_TEXT: dict[str, Any] = {"parse_math": False, "usetex": False}
+
+
+def axes(ax: Axes | None) -> Axes:
+    """Return the given axes, or those of a new figure."""
+    if ax is not None:
+        return ax
+    from matplotlib import pyplot
+
+    return pyplot.subplots(layout="constrained")[1]
+
+
+def column(values: Any, name: str) -> Array:
+    """Return (n,) or (n, 1) values as (n,)."""
+    array = _checks.floats(values, name)
+    if array.ndim == 0 or array.shape[1:] not in ((), (1,)) or not array.size:
+        raise ValueError(f"this plot needs {name} of shape (n,) or (n, 1), not {array.shape}")
+    return array.ravel()
+
+
+def label_of(values: Any, default: str) -> str:
+    """Return the name of a series or of a one-column frame, if it has one."""
+    name = values.columns[0] if hasattr(values, "columns") else getattr(values, "name", None)
+    return default if name in (None, "") else str(name)
+
+
+def span(values: Array, n_points: int, margin: float = 0.0) -> Array:
+    """Return evenly spaced points over the range of the values, and a margin on each side."""
+    low, high = np.nanmin(values), np.nanmax(values)
+    extra = margin * (high - low) if high > low else 1.0
+    return np.linspace(low - extra, high + extra, n_points)
+
+
+def input_grid(model: Any, X: Any) -> tuple[Array, Any]:
+    """Return points across one input, as a vector and in the form that the model takes."""
+    grid = span(column(X, "X"), 400)
+    if hasattr(X, "columns") and hasattr(model, "feature_names_in_"):
+        return grid, type(X)({X.columns[0]: grid})
+    return grid, grid[:, None]
+
+
+def draw_data(ax: Axes, X: Any, T: Any, **style: Any) -> None:
+    """Scatter the rows, and label the axes."""
+    x = column(X, "X")
+    style = {
+        "s": np.clip(2000 / len(x), 4, 30),
+        "linewidths": 0,
+        **({} if "c" in style else {"color": "0.35"}),
+        **style,
+    }
+    ax.scatter(x, column(T, "T"), **style)
+    ax.set_xlabel(label_of(X, "input"), **PLAIN_TEXT)
+    ax.set_ylabel(label_of(T, "target"), **PLAIN_TEXT)

@@ -1,0 +1,105 @@
+"""A network's shape, and the course of its training."""
+
+from __future__ import annotations
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.collections import LineCollection
+
+from mixlet import _checks
+from mixlet._checks import Array
+from mixlet.network import Network
+from mixlet.plot._common import PLAIN_TEXT, axes
+from mixlet.topology import BIAS, Topology
+from mixlet.training import TrainResult
+
+
+def history(result: TrainResult, which: str = "error", ax: Axes | None = None) -> Axes:
+    """Draw one column of the training history against the iteration.
+
+    Parameters
+    ----------
+    result : TrainResult
+    which : str
+        A key of ``result.history``. The error is drawn with the validation error, if there is one.
+    ax : Axes, optional
+
+    Returns
+    -------
+    Axes
+    """
+    _checks.choice(which, "which", result.history)
+    ax = axes(ax)
+    iterations = result.history["iteration"]
+    ax.plot(iterations, result.history[which], label="training")
+    if which == "error" and "validation_error" in result.history:
+        ax.plot(iterations, result.history["validation_error"], label="validation")
+        ax.axvline(result.best_iter, color="0.6", linestyle=":", label="kept")
+        ax.legend()
+    if which == "comparison_ratio":
+        ax.set_ylim(-1, 2.5)  # a rejected step's can be hugely negative
+    ax.set(xlabel="iteration", ylabel=which.replace("_", " "))
+    return ax
+
+
+def network(net: Network, ax: Axes | None = None) -> Axes:
+    """Draw the units from left to right, and each link by its weight: red positive, blue negative.
+
+    Parameters
+    ----------
+    net : Network
+    ax : Axes, optional
+
+    Returns
+    -------
+    Axes
+    """
+    graph, weights = net.topology, net.weights
+    places = _layout(graph)
+    ax = axes(ax)
+    strength = abs(weights) / (abs(weights).max() or 1)
+    ax.add_collection(
+        LineCollection(
+            list(_curves(places[graph.sources], places[graph.targets])),
+            colors=np.where(weights >= 0, "C3", "C0").tolist(),
+            linewidths=0.4 + 2.6 * strength,
+            alpha=0.7,
+            zorder=1,
+        )
+    )
+    colours = np.full(len(places), "white", dtype=object)
+    colours[graph.inputs], colours[graph.outputs], colours[BIAS] = "#d9f0d3", "#fee8c8", "0.88"
+    shown = np.arange(0 if graph.is_bias.any() else BIAS + 1, len(places))
+    tallest = np.bincount(places[:, 0].astype(int)).max()
+    diameter = min(26, 200 / tallest)
+    x, y = places[shown].T
+    ax.scatter(x, y, s=diameter**2, c=list(colours[shown]), edgecolors="0.2", zorder=2)
+    for unit in shown if diameter > 15 else ():
+        x, y = places[unit]
+        ax.text(x, y, graph.names[unit], ha="center", va="center", fontsize=8, **PLAIN_TEXT)
+    ax.margins(0.1)
+    ax.set_axis_off()
+    return ax
+
+
+def _layout(graph: Topology) -> Array:
+    """Return (n_units, 2) places: a column for each depth, and the last for final outputs."""
+    columns = graph.depths.copy()
+    columns[np.setdiff1d(graph.outputs, graph.sources)] = columns.max()
+    heights = np.zeros(len(columns))
+    for depth in np.unique(columns):
+        (units,) = np.nonzero(columns == depth)
+        if depth == 0 and not graph.is_bias.any():
+            units = units[1:]
+        heights[units] = -(np.arange(len(units)) + 0.5) / len(units)
+    return np.column_stack([columns, heights])
+
+
+def _curves(starts: Array, ends: Array) -> Array:
+    """Return (n, 16, 2) paths, bowed where they would otherwise pass through units."""
+    t = np.linspace(0, 1, 16)
+    paths = starts[:, None] + t[:, None] * (ends - starts)[:, None]
+    skips = ends[:, 0] - starts[:, 0] > 1
+    side = np.where(starts[:, 1] + ends[:, 1] >= -1, 1, -1)
+    paths[:, :, 1] += (0.5 * skips * side)[:, None] * t * (1 - t)
+    return np.asarray(paths)

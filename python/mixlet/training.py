@@ -1,0 +1,212 @@
+"""Fitting a network's weights to data."""
+
+from __future__ import annotations
+
+import warnings
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from mixlet import _checks, _core
+from mixlet._checks import Array, Seed
+from mixlet._progress import ProgressBar
+from mixlet.network import Network
+from mixlet.solvers import Solver, as_solver
+
+if TYPE_CHECKING:
+    from mixlet.network import Rows
+
+_ADVICE = {
+    "max_iter": "It used all its iterations; call train again to go on.",
+    "converged": "It reached a minimum.",
+    "stalled": "No step lowers the error; standardise the data, use float64, or set min_scale.",
+    "diverged": "The error became infinite; lower the learning rate, or standardise the data.",
+    "early_stopping": "The validation error stopped falling; the best weights were kept.",
+    "callback": "The callback asked to stop.",
+}
+
+
+class Progress(NamedTuple):
+    """What a callback is told after each iteration. NaN stands for what does not apply.
+
+    Attributes
+    ----------
+    iteration : int
+        From 1.
+    error : float
+        Without the penalty. For SGD and Adam, the sum over the pass's batches as they were met.
+    penalty : float
+    comparison_ratio : float
+        SCG's actual fall in error over the predicted one. The step was rejected if it is negative.
+    validation_error : float
+    """
+
+    iteration: int
+    error: float
+    penalty: float
+    comparison_ratio: float
+    validation_error: float
+
+
+@dataclass(frozen=True)
+class TrainResult:
+    """How a call of `train` went.
+
+    Attributes
+    ----------
+    error : float
+        The training error of the weights that the network now has, without the penalty.
+    n_iter : int
+    stop_reason : {"max_iter", "converged", "stalled", "diverged", "early_stopping", "callback"}
+    best_iter : int
+        The iteration whose weights were kept: with validation data the best, otherwise the last.
+    history : dict of str to ndarray of shape (n_iter,)
+        The fields of `Progress` that apply to this run.
+    """
+
+    error: float
+    n_iter: int
+    stop_reason: str
+    best_iter: int
+    history: dict[str, Array] = field(repr=False)
+
+    @property
+    def message(self) -> str:
+        """The reason for stopping in words, with what to try next."""
+        return _ADVICE[self.stop_reason]
+
+
+def train(
+    net: Network,
+    X: Rows,
+    T: Rows,
+    solver: Solver | str = "scg",
+    max_iter: int | None = None,
+    *,
+    sample_weight: ArrayLike | None = None,
+    weight_decay: float = 0.0,
+    validation: tuple[Any, ...] | None = None,
+    patience: int = 50,
+    callback: Callable[[Progress], bool | None] | None = None,
+    progress: bool | None = None,
+    n_threads: int | None = None,
+    random_state: Seed = None,
+) -> TrainResult:
+    """Train a network in place, from its present weights.
+
+    After Ctrl-C or an exception in the callback, it has the weights of the last whole iteration.
+
+    Parameters
+    ----------
+    net : Network
+    X : array_like of shape (n, n_inputs)
+    T : array_like of shape (n,) or (n, net.loss.target_width)
+    solver : {"scg", "sgd", "adam"}, or an instance from `mixlet.solvers`
+    max_iter : int, optional
+        Iterations of SCG (1,000 by default), or passes over the data for the others (200).
+    sample_weight : array_like of shape (n,), optional
+        How many times each row counts.
+    weight_decay : float
+        Adds ``weight_decay / 2 * |w|^2``, biases left out, to the summed error.
+    validation : (X, T) or (X, T, sample_weight), optional
+        Rows for early stopping. The network ends with the weights that did best on them.
+    patience : int
+        With `validation`, stop this many iterations after the best one.
+    callback : callable, optional
+        Gets a `Progress` after each iteration, when `net` has that iteration's weights. It stops
+        the run by returning True or raising StopIteration.
+    progress : bool, optional
+        Whether to show a bar. By default, only on long runs in a terminal or a notebook.
+    n_threads : int, optional
+        By default, every CPU that the process may use. It never changes the result.
+    random_state : int or Generator, optional
+        Seeds the shuffling of SGD and Adam.
+
+    Returns
+    -------
+    TrainResult
+    """
+    solver = as_solver(solver)
+    max_iter = _checks.count(
+        solver.default_max_iter if max_iter is None else max_iter, "max_iter", 0
+    )
+    patience = _checks.count(patience, "patience")
+    n_threads = _checks.threads(n_threads)
+    data = net._data(X, T, sample_weight)
+    mean_weight = _mean_weight(data)
+    is_bias = net.topology.is_bias
+    decay = _checks.number(weight_decay, "weight_decay")
+    penalties = (decay * ~is_bias if decay else np.empty(0)).astype(net.dtype)
+
+    def batching(size: int) -> _core.Batching:
+        return _core.Batching(
+            size, int(_checks.generator(random_state).integers(2**63)), mean_weight
+        )
+
+    objective = net._engine.objective(data, penalties, False, n_threads)
+    weights = net._weights.copy()  # the core changes it in place, without the GIL
+    try:
+        with ProgressBar(progress, max_iter, "iteration") as bar:
+            reason, table, best_iter = objective.minimize(
+                solver._core_options(is_bias, batching),
+                weights,
+                max_iter,
+                validation=_validation_objective(net, validation, n_threads),
+                patience=patience,
+                callback=None if callback is None else _adapt(callback, net, weights),
+                tick=bar.show if bar.enabled else None,
+            )
+            bar.show(len(table))
+    finally:
+        net._weights = weights
+
+    error = net._engine.error(weights, data, n_threads)
+    if not np.isfinite(error):
+        reason = "diverged"
+    if reason == "diverged":
+        warnings.warn(_ADVICE[reason], RuntimeWarning, stacklevel=2)
+    return TrainResult(error, len(table), reason, best_iter, _history(table))
+
+
+def _mean_weight(data: _core._Data) -> float:
+    weights = data[2]
+    if not isinstance(weights, np.ndarray):
+        return 1.0
+    return float(_checks.sample_weights(weights, len(weights)).mean())
+
+
+def _validation_objective(
+    net: Network, validation: tuple[Any, ...] | None, n_threads: int | None
+) -> _core.Objective64 | None:
+    if validation is None:
+        return None
+    if not isinstance(validation, tuple | list) or len(validation) not in (2, 3):
+        raise TypeError("validation must be (X, T) or (X, T, sample_weight)")
+    data = net._data(*validation, prefix="the validation ")
+    _mean_weight(data)  # weights that are all zero would make every iteration look alike
+    return net._engine.objective(data, np.empty(0, net.dtype), True, n_threads)
+
+
+def _adapt(
+    callback: Callable[[Progress], bool | None], net: Network, weights: Array
+) -> Callable[[int, tuple[float, float, float, float]], bool]:
+    """Return the user's callback in the form that the core calls."""
+
+    def after_iteration(number: int, line: tuple[float, float, float, float]) -> bool:
+        net._weights = weights.copy()
+        try:
+            answer = callback(Progress(number, *line))
+        except StopIteration:
+            return True
+        return isinstance(answer, bool | np.bool_) and bool(answer)
+
+    return after_iteration
+
+
+def _history(table: Array) -> dict[str, Array]:
+    columns = dict(zip(Progress._fields[1:], table.T, strict=True))
+    history = {"iteration": np.arange(1, len(table) + 1), "error": columns.pop("error")}
+    return history | {name: c for name, c in columns.items() if not np.isnan(c).all()}

@@ -1,0 +1,115 @@
+"""Instruction sets, threads, signals and imports."""
+
+import os
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import mixlet as mx
+from helpers import random_data, run_python
+from mixlet import _isa
+
+linux_only = pytest.mark.skipif(sys.platform != "linux", reason="uses Linux's process controls")
+
+NUMERICAL_TESTS = ["test_engine.py", "test_solvers.py"]
+BUSY = """
+    import os, signal, threading, numpy as np, mixlet as mx
+    net = mx.Network.mlp(4, [64, 64], random_state=0)
+    X = np.random.default_rng(0).normal(size=(5000, 4))
+    T = X[:, 0]
+"""
+
+
+@pytest.mark.parametrize("isa", [name for name in _isa.AVAILABLE if name != _isa.CHOSEN])
+def test_the_other_instruction_sets_pass_the_numerical_tests(isa):
+    assert f"instruction set  {isa}" in run_python(
+        "import mixlet; mixlet.show_config()", MIXLET_ISA=isa
+    )
+    files = [Path(__file__).with_name(name) for name in NUMERICAL_TESTS]
+    command = [sys.executable, "-m", "pytest", "-q", "-x", "-p", "no:cacheprovider", *files]
+    result = subprocess.run(
+        command, env=os.environ | {"MIXLET_ISA": isa}, capture_output=True, text=True
+    )
+    assert result.returncode == 0, result.stdout
+
+
+def test_an_unknown_instruction_set_is_refused():
+    with pytest.raises(AssertionError, match=f"MIXLET_ISA is 'mmx'.*{_isa.CHOSEN}"):
+        run_python("import mixlet", MIXLET_ISA="mmx")
+
+
+def test_import_loads_only_numpy():
+    loaded = run_python("import sys, mixlet; print(*sys.modules)").split()
+    assert not {"scipy", "sklearn", "matplotlib", "tqdm", "pandas"} & set(loaded)
+
+
+@linux_only
+def test_threads_honour_affinity_and_omp_num_threads():
+    count_new_threads = """
+    before = len(os.listdir("/proc/self/task"))
+    net.error(X, T)
+    print(len(os.listdir("/proc/self/task")) - before)
+    """
+    pin = "    os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])"
+    assert run_python(BUSY + count_new_threads, OMP_NUM_THREADS="1") == "0\n"
+    assert run_python(BUSY + pin + count_new_threads, OMP_NUM_THREADS="") == "0\n"
+    expected = min(2, len(os.sched_getaffinity(0))) - 1
+    assert run_python(BUSY + count_new_threads, OMP_NUM_THREADS="2") == f"{expected}\n"
+
+
+@linux_only
+def test_a_forked_child_can_use_threads():
+    code = """
+    error = net.error(X, T, n_threads=3)
+    threading.Thread(target=lambda: mx.train(net.copy(), X, T, max_iter=50, n_threads=3)).start()
+    for _ in range(5):
+        if os.fork() == 0:
+            os._exit(int(net.error(X, T, n_threads=3) != error))
+        print(os.wait()[1], end="")
+    """
+    assert run_python(BUSY + code) == "00000"
+
+
+def test_python_threads_get_the_same_bits():
+    def fit(_):
+        net = mx.Network.mlp(4, [32], random_state=0)
+        mx.train(net, *random_data(0, net, 3000), max_iter=30)
+        return net.weights.tobytes()
+
+    with ThreadPoolExecutor(4) as pool:
+        assert set(pool.map(fit, range(8))) == {fit(0)}
+
+
+@linux_only
+@pytest.mark.parametrize(
+    "call",
+    [
+        "mx.train(net, X, T, max_iter=10**9)",
+        "mx.train(net, X, T, 'adam', max_iter=10**9)",
+        "net.error(np.broadcast_to(X[0], (10**11, 4)), np.broadcast_to(0.0, 10**11))",
+    ],
+)
+def test_ctrl_c_ends_an_endless_call(call):
+    code = f"""
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    error = net.error(X, T)
+    threading.Timer(0.3, os.kill, (os.getpid(), signal.SIGINT)).start()
+    try:
+        {call}
+    except KeyboardInterrupt:
+        print(net.error(X, T) <= error)
+    """
+    assert run_python(BUSY + code) == "True\n"
+
+
+def test_the_caller_keeps_its_denormals():
+    tiny = np.float64(1e-310)
+    seen = []
+    net = mx.Network.mlp(1, [2])
+    mx.train(net, [0, 1], [1, 0], "adam", 2, callback=lambda _: seen.append(tiny / 2 > 0))
+    assert seen == [True, True]
+    assert tiny / 2 > 0
