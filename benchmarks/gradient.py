@@ -1,0 +1,39 @@
+"""One evaluation of the error and its gradient, against NumPy, PyTorch and JAX.
+
+python benchmarks/gradient.py [case ...]
+"""
+
+import sys
+from statistics import geometric_mean
+
+import numpy as np
+
+import mixlet as mx
+import peers
+from cases import DTYPES, STANDARD, Case
+from timing import Table, best_times, fastest
+
+
+def measure(case: Case, dtype: str) -> dict[str, float]:
+    net, X, T = case.build(dtype)
+    error, gradient = net.error_and_gradient(X, T)
+    tolerance = 1e-9 if dtype == "float64" else 1e-3
+    calls = {}
+    for name, ways in peers.gradient_calls(case, net, X, T).items():
+        for way in ways:
+            their_error, their_gradient = way()
+            np.testing.assert_allclose(float(their_error), error, rtol=tolerance)
+            np.testing.assert_allclose(
+                peers.join(their_gradient), gradient, atol=tolerance * abs(gradient).max()
+            )
+        calls[name] = fastest(ways)
+    return best_times(calls | {"mixlet": lambda: net.error_and_gradient(X, T)})
+
+
+if __name__ == "__main__":
+    mx.show_config()
+    table = Table("Error and gradient")
+    for name in sys.argv[1:] or STANDARD:
+        for dtype in DTYPES:
+            table.add(f"{name}, {dtype}", measure(STANDARD[name], dtype))
+    print(f"\nGeometric mean of the leads: {geometric_mean(table.leads):.1f}x")
