@@ -36,6 +36,8 @@ endif()
 if(MIXLET_STRICT)
   # Eigen passes SIMD types as template arguments, by design.
   add_compile_options(-Wall -Wextra -Wpedantic -Werror -Wno-ignored-attributes)
+  # GCC 12 warns about its own AVX-512 headers.
+  list(APPEND avx512_flags -Wno-uninitialized -Wno-maybe-uninitialized)
 endif()
 
 file(GLOB core_sources CONFIGURE_DEPENDS

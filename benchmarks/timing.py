@@ -12,7 +12,6 @@ def best_times(
     for _ in range(rounds):
         for name, call in calls.items():
             time.sleep(0.15)  # the last library's threads stop spinning
-            call()
             deadline = time.perf_counter() + seconds / rounds
             end = 0.0
             while end < deadline:

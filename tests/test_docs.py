@@ -45,3 +45,7 @@ def test_page_runs_from_top_to_bottom(path):
     for block in re.findall(r"```python\n(.*?)```", path.read_text("utf-8"), re.DOTALL):
         exec(compile(block, str(path), "exec"), namespace)
     assert namespace["mx"].__name__ == "mixlet"
+
+
+def test_the_arm_finds_both_elbows():
+    assert runpy.run_path(str(ROOT / "docs/examples/two_link_arm.py"))["solved"].mean() >= 0.9

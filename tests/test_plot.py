@@ -55,3 +55,23 @@ def test_names_stay_text(ax):
     mx.plot.network(mx.Network(g), ax=ax).figure.canvas.draw()
     assert [text.get_text() for text in ax.texts] == AWKWARD_NAMES
     assert mx.plot.fit(NET, pd.DataFrame({"$x^$": X}), T).get_xlabel() == "$x^$"
+
+
+def test_bands_are_the_intervals_and_regions(ax):
+    x, y = mx.plot.fan(NET, X, T, [0.8], ax=ax).collections[0].get_paths()[0].vertices.T
+    np.testing.assert_allclose(abs(NET.predict_dist(x).cdf(y) - 0.5), 0.4)
+    bar = mx.plot.hdr(NET, X, T, [0.5]).patches[0]
+    expected = NET.predict_dist([X.min()]).hdr(0.5)[0, 0]
+    np.testing.assert_allclose([bar.get_y(), bar.get_y() + bar.get_height()], expected)
+
+
+def test_one_row_and_calibration(ax):
+    dist = NET.predict_dist(X)
+    y, density = mx.plot.pdf(dist, 5, ax=ax).lines[0].get_data()
+    np.testing.assert_allclose(density, dist.pdf_grid(y)[5])
+    heights = [bar.get_height() for bar in mx.plot.pit(dist, T, bins=4).patches[:4]]
+    np.testing.assert_allclose(heights, np.histogram(dist.cdf(T), 4, (0, 1), density=True)[0])
+    two = mx.Mixture([[0.5, 0.5]], [[[0, 1], [5, 9]]], np.ones((1, 2, 2)))
+    np.testing.assert_allclose(
+        mx.plot.joint(two).lines[0].get_xydata(), [[0, 1], [5, 9]], atol=1e-6
+    )

@@ -29,9 +29,8 @@ def test_first_scg_iterations_match_the_reference(loss):
         np.testing.assert_allclose(
             result.history["error"] + result.history["penalty"], history["error"], 1e-7
         )
-        np.testing.assert_allclose(
-            result.history["comparison_ratio"], history["comparison_ratio"], 1e-4
-        )
+        ratios = [h["comparison_ratio"].clip(-1e100) for h in (result.history, history)]  # overflow
+        np.testing.assert_allclose(*ratios, rtol=1e-4)
         assert_close(net.weights, weights, 1e-6)
         assert result.error == net.error(X, T) == result.history["error"][-1]
 

@@ -1,5 +1,10 @@
+#include <algorithm>
+#include <map>
+#include <string>
+#include <tuple>
+
 #include "bindings/bindings.hpp"
-#include "mixture/batch.hpp"
+#include "mixture/queries.hpp"
 
 namespace mixlet::bindings {
 namespace {
@@ -18,23 +23,130 @@ ArrayView<Rank> view_of(const Strided& array) {
   return view;
 }
 
+// A Batch that keeps its arrays alive.
+struct OwningBatch : Batch {
+  using FamilyTuple = std::tuple<int, bool, double, double>;
+
+  OwningBatch(const Strided& weights, const Strided& means, const Strided& scales,
+              const std::optional<Strided>& factors, const std::vector<FamilyTuple>& families)
+      : Batch{view_of<2>(weights),
+              view_of<3>(means),
+              view_of<3>(scales),
+              factors ? view_of<4>(*factors) : ArrayView<4>{},
+              {}},
+        arrays(py::make_tuple(weights, means, scales, factors)) {
+    const auto [n, K, L] = this->means.shape;
+    require(K > 0 && L > 0 && std::ssize(families) == L &&
+                this->weights.shape == std::array{n, K} &&
+                this->scales.shape == this->means.shape &&
+                (!factors || this->factors.shape == std::array{n, K, L, L}),
+            "the shapes of the parameters do not agree");
+    for (const auto& [kernel, is_log, low, high] : families) {
+      this->families.push_back({static_cast<Kernel>(kernel), is_log, low, high});
+    }
+  }
+
+  // (n, m, L) points.
+  ArrayView<3> points(const Strided& array) const {
+    const auto view = view_of<3>(array);
+    require(view.shape[0] == n_rows() && view.shape[2] == n_targets(), "wrong shape of points");
+    return view;
+  }
+
+  ArrayView<1> one_per_row(const Strided& array) const {
+    const auto view = view_of<1>(array);
+    require(view.shape[0] == n_rows(), "expected one value for each row");
+    return view;
+  }
+
+  py::tuple arrays;
+};
+
+// Returns a new array, which fill(data, n_threads) fills without the GIL.
+template <class Fill>
+Array<double> computed(std::vector<Index> shape, const Fill& fill) {
+  Array<double> result(std::move(shape));
+  double* const data = result.mutable_data();
+  const int n_threads = default_thread_count();
+  without_gil([&] { fill(data, n_threads); });
+  return result;
+}
+
+template <class Find>
+Array<double> padded(const Find& find) {
+  const int n_threads = default_thread_count();
+  const Ragged ragged = without_gil([&] { return find(n_threads); });
+  const Index length =
+      ragged.counts.empty() ? 1 : std::max<Index>(1, std::ranges::max(ragged.counts));
+  return computed({std::ssize(ragged.counts), length, ragged.width},
+                  [&](double* data, int) { ragged.pad(length, data); });
+}
+
+Array<double> answer_by_name(const OwningBatch& batch, const std::string& name,
+                             const Strided& values, const Strided& upper_values) {
+  static const std::map<std::string, Query> queries{{"cdf", Query::cdf},
+                                                    {"sf", Query::sf},
+                                                    {"quantile", Query::quantile},
+                                                    {"crps", Query::crps},
+                                                    {"excess_above", Query::excess_above},
+                                                    {"excess_below", Query::excess_below},
+                                                    {"mass", Query::mass}};
+  const auto first = batch.points(values), second = batch.points(upper_values);
+  require(first.shape == second.shape, "the shapes of the bounds do not agree");
+  return computed({first.shape.begin(), first.shape.end()}, [&](double* data, int n_threads) {
+    answer(batch, queries.at(name), first, second, data, n_threads);
+  });
+}
+
 }  // namespace
 
 void bind_mixture(py::module_& module) {
-  module.def("log_density", [](const Strided& weights, const Strided& means, const Strided& scales,
-                               const Strided& values) {
-    const Batch batch{view_of<2>(weights), view_of<3>(means), view_of<3>(scales)};
-    const auto points = view_of<3>(values);
-    require(batch.scales.shape == batch.means.shape &&
-                batch.weights.shape == std::array{batch.n_rows(), batch.n_components()} &&
-                points.shape[0] == batch.n_rows() && points.shape[2] == batch.n_targets(),
-            "the shapes do not agree");
-    Array<double> result({batch.n_rows(), points.shape[1]});
-    double* const data = result.mutable_data();
-    const int n_threads = default_thread_count();
-    without_gil([&] { log_density(batch, points, data, n_threads); });
-    return result;
-  });
+  py::class_<OwningBatch>(module, "Batch", py::module_local())
+      .def(py::init<const Strided&, const Strided&, const Strided&, const std::optional<Strided>&,
+                    const std::vector<OwningBatch::FamilyTuple>&>())
+      .def("answer", &answer_by_name)
+      .def("density",
+           [](const OwningBatch& batch, const Strided& values, bool as_log) {
+             const auto points = batch.points(values);
+             return computed({batch.n_rows(), points.shape[1]}, [&](double* data, int n_threads) {
+               density(batch, points, as_log, data, n_threads);
+             });
+           })
+      .def("total_density",
+           [](const OwningBatch& batch, const Strided& values, const Strided& row_weights) {
+             const auto points = batch.points(values);
+             const auto weights = batch.one_per_row(row_weights);
+             return computed({points.shape[1]}, [&](double* data, int n_threads) {
+               total_density(batch, points, weights, data, n_threads);
+             });
+           })
+      .def("moments",
+           [](const OwningBatch& batch, bool as_matrix) {
+             const Index n = batch.n_rows(), L = batch.n_targets();
+             Array<double> means({n, L});
+             double* const centers = means.mutable_data();
+             const auto spreads = computed(as_matrix ? std::vector{n, L, L} : std::vector{n, L},
+                                           [&](double* data, int n_threads) {
+                                             moments(batch, as_matrix, centers, data, n_threads);
+                                           });
+             return py::make_tuple(means, spreads);
+           })
+      .def("sample",
+           [](const OwningBatch& batch, Index size, std::uint64_t seed) {
+             return computed(
+                 {batch.n_rows(), size, batch.n_targets()},
+                 [&](double* data, int n_threads) { sample(batch, size, seed, data, n_threads); });
+           })
+      .def("modes",
+           [](const OwningBatch& batch, double min_prominence, Index max_modes) {
+             return padded(
+                 [&](int n_threads) { return modes(batch, min_prominence, max_modes, n_threads); });
+           })
+      .def("highest_density_region", [](const OwningBatch& batch, const Strided& coverage) {
+        const auto levels = batch.one_per_row(coverage);
+        return padded(
+            [&](int n_threads) { return highest_density_region(batch, levels, n_threads); });
+      });
 }
 
 }  // namespace mixlet::bindings

@@ -18,6 +18,12 @@ Index LossSpec::count(const std::string& option) const {
   return static_cast<Index>(value);
 }
 
+int LossSpec::choice(const std::string& option, int n_choices) const {
+  const double value = number(option);
+  require(0 <= value && value < n_choices, "a loss's option is out of range");
+  return static_cast<int>(value);
+}
+
 template <class T>
 std::map<std::string, LossFactory<T>>& loss_factories() {
   static std::map<std::string, LossFactory<T>> factories;

@@ -17,7 +17,8 @@ struct LossSpec {
   std::map<std::string, double> options;
 
   double number(const std::string& option) const;
-  Index count(const std::string& option) const;  // a positive whole number
+  Index count(const std::string& option) const;                // a positive whole number
+  int choice(const std::string& option, int n_choices) const;  // from 0
 };
 
 struct LossShape {

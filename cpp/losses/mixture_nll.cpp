@@ -1,28 +1,47 @@
-// The negative log-likelihood of a mixture of spherical Gaussians (PRML 5.153), in log space.
+// The negative log-likelihood of a Gaussian mixture (PRML 5.153), in log space.
 //
-// The outputs are K logits, K log scales, then the means, target by target.
+// The outputs come in groups of K, one number for each component: the logits; the log scales, one
+// group or one for each target; the means, target by target; and for full covariance the couplings
+// a[i][j], j < i, row by row. With residuals r = mean - target, the standardised residual is
+//
+//   z[i] = (r[i] + sum over j < i of a[i][j] r[j]) / scale[i].
+//
+// That is a triangular factor of the precision, so nothing is ever factorised. scale[i] is the
+// spread of target i given those before it, and a floor under it bounds the likelihood.
 #include <limits>
 
 #include "losses/formula.hpp"
 #include "losses/softmax.hpp"
+#include "runtime/normal.hpp"
 
 namespace mixlet {
 namespace {
+
+enum class Covariance { spherical, diag, full };
 
 class MixtureNLL {
  public:
   explicit MixtureNLL(const LossSpec& spec)
       : K(spec.count("n_components")),
         L(spec.count("n_targets")),
-        min_scale_(spec.number("min_scale")) {}
+        covariance_(static_cast<Covariance>(spec.choice("covariance", 3))),
+        min_scale_(spec.number("min_scale")),
+        means_(K * (covariance_ == Covariance::spherical ? 2 : 1 + L)),
+        couplings_(means_ + K * L),
+        n_outputs_(couplings_ + (covariance_ == Covariance::full ? K * (L * (L - 1) / 2) : 0)) {}
 
-  LossShape shape() const { return {.n_outputs = K * (2 + L), .target_width = L, .n_scratch = K}; }
+  LossShape shape() const {
+    return {.n_outputs = n_outputs_, .target_width = L, .n_scratch = K + L};
+  }
 
   template <class V>
   V error(const Row<V>& row) const {
     const V* logits = row.outputs;
     V* posteriors = row.scratch;
-    for (Index k = 0; k < K; ++k) posteriors[k] = logits[k] + log_density(row, k);
+    for (Index k = 0; k < K; ++k) {
+      posteriors[k] = logits[k] + (covariance_ == Covariance::spherical ? spherical(row, k)
+                                                                        : elliptical(row, k));
+    }
     const auto prior = softmax(logits, K, row.deltas);
     const auto joint = softmax(posteriors, K, posteriors);  // (5.154)
 
@@ -31,7 +50,7 @@ class MixtureNLL {
       row.deltas[k] -= gamma;  // (5.155)
       // A component that is too far away to matter may have infinite deltas.
       const auto is_idle = gamma == 0.0;
-      for (Index i = K + k; i < K * (2 + L); i += K) {
+      for (Index i = K + k; i < n_outputs_; i += K) {
         row.deltas[i] = select(is_idle, V(0.0), gamma * row.deltas[i]);
       }
     }
@@ -41,7 +60,7 @@ class MixtureNLL {
   template <class V>
   void activate(V* outputs) const {
     softmax(outputs, K, outputs);
-    for (Index k = K; k < 2 * K; ++k) outputs[k] = min_scale_ + exp(tame(outputs[k]));
+    for (Index i = K; i < means_; ++i) outputs[i] = min_scale_ + exp(tame(outputs[i]));
   }
 
  private:
@@ -49,7 +68,7 @@ class MixtureNLL {
   template <class V>
   static V tame(V x) {
     constexpr double limit = 0.68 * std::numeric_limits<typename V::Scalar>::max_exponent;
-    return min(max(x, V(-limit)), V(limit));
+    return clamp(x, V(-limit), V(limit));
   }
 
   template <class V>
@@ -69,25 +88,53 @@ class MixtureNLL {
     return {log(sigma) + max(output - tamed, V(0.0)), inverse, excess * inverse};
   }
 
-  // Returns component k's log-density, up to a constant, and writes the deltas of its negative.
+  // These return component k's log-density, up to a constant, and write the deltas of its negative.
+
   template <class V>
-  MIXLET_INLINE V log_density(const Row<V>& row, Index k) const {
+  MIXLET_INLINE V spherical(const Row<V>& row, Index k) const {
     const Scale<V> sigma = scale(row.outputs[K + k]);
     V distance = 0.0;
     for (Index l = 0; l < L; ++l) {
-      const Index mean = K * (2 + l) + k;
+      const Index mean = means_ + l * K + k;
       const V z = (row.outputs[mean] - row.targets[l]) * sigma.inverse;
       distance += z * z;
       row.deltas[mean] = z * sigma.inverse;  // (5.156)
     }
     const double n_targets = static_cast<double>(L);
     row.deltas[K + k] =
-        (n_targets - distance) * sigma.slope;  // (5.157), as corrected in later printings
+        (n_targets - distance) * sigma.slope;  // (5.157), as later printings have it
     return -0.5 * distance - n_targets * sigma.log;
   }
 
+  template <class V>
+  V elliptical(const Row<V>& row, Index k) const {
+    V* const residuals = row.scratch + K;
+    V log_density = 0.0;
+    Index couplings = couplings_ + k;
+    for (Index i = 0; i < L; ++i) {
+      const Index n_couplings = covariance_ == Covariance::full ? i : 0;
+      V innovation = residuals[i] = row.outputs[means_ + i * K + k] - row.targets[i];
+      for (Index j = 0; j < n_couplings; ++j)
+        innovation += row.outputs[couplings + j * K] * residuals[j];
+      const Scale<V> sigma = scale(row.outputs[K + i * K + k]);
+      const V z = innovation * sigma.inverse;
+      log_density -= 0.5 * z * z + sigma.log;
+
+      const V by_innovation = z * sigma.inverse;
+      row.deltas[K + i * K + k] = (1.0 - z * z) * sigma.slope;
+      row.deltas[means_ + i * K + k] = by_innovation;
+      for (Index j = 0; j < n_couplings; ++j, couplings += K) {
+        row.deltas[couplings] = by_innovation * residuals[j];
+        row.deltas[means_ + j * K + k] += by_innovation * row.outputs[couplings];
+      }
+    }
+    return log_density;
+  }
+
   Index K, L;  // components and targets
+  Covariance covariance_;
   double min_scale_;
+  Index means_, couplings_, n_outputs_;  // where those outputs start, and where all end
 };
 
 const bool registered = register_loss<MixtureNLL>("MixtureNLL");

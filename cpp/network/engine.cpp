@@ -1,8 +1,8 @@
 #include "network/engine.hpp"
 
-#include "network/chunks.hpp"
 #include "network/passes.hpp"
 #include "network/tile_reader.hpp"
+#include "runtime/chunks.hpp"
 #include "runtime/require.hpp"
 
 namespace mixlet {
@@ -41,7 +41,7 @@ void Engine<T>::forward(std::span<const T> weights, const RowSource& inputs, boo
   const PackedWeights<T> packed(plan_, weights.data());
   const Selection rows{inputs.size()};
   const Index n_outputs = plan_.n_outputs();
-  for_each_chunk(rows.count, work_per_row(), n_threads, [&](Chunk chunk) {
+  for_each_chunk({rows.count, tile_rows, work_per_row()}, n_threads, [&](Chunk chunk) {
     TilePasses<T> passes(plan_);
     chunk.for_each_tile([&](Index first, Index count) {
       read_inputs(inputs, rows, first, count, passes);
@@ -81,7 +81,7 @@ double Engine<T>::error(std::span<const T> weights, const Dataset& data, const S
     return sum;
   };
   // The same cut with and without the gradient gives the same bits for the error.
-  const Chunks chunks(rows.count, 3 * work_per_row(), plan_.n_packed * Index{sizeof(T)});
+  const Chunks chunks(rows.count, tile_rows, 3 * work_per_row(), plan_.n_packed * Index{sizeof(T)});
   const double error =
       sum_over_chunks<T>(chunks, n_threads, width, packed_gradient.data(), add_chunk);
   if (with_gradient) plan_.unpack(packed_gradient.data(), gradient.data());

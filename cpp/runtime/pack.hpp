@@ -97,6 +97,12 @@ struct Pack {
     return simd::predux(sum);
   }
 
+  MIXLET_INLINE friend T min_lanes(const Pack& a) {
+    Packet least = a.packets[0];
+    for (int i = 1; i < N; ++i) least = simd::pmin(least, a.packets[i]);
+    return simd::predux_min(least);
+  }
+
   // The power of two whose exponent field is the lowest bits of `a`.
   MIXLET_INLINE friend Pack shift_into_exponent(const Pack& a) {
     using Integers = typename simd::unpacket_traits<Packet>::integer_packet;
@@ -126,6 +132,17 @@ MIXLET_INLINE V square(const V& x) {
   return x * x;
 }
 
-inline constexpr double half_log_two_pi = 0.91893853320467274178;
+template <class V>
+MIXLET_INLINE V clamp(const V& x, const V& low, const V& high) {
+  return min(max(x, low), high);
+}
+
+// The polynomial with these coefficients, highest power first.
+template <class V, std::size_t N>
+MIXLET_INLINE V polynomial(const V& x, const double (&coefficients)[N]) {
+  V sum = coefficients[0];
+  for (std::size_t i = 1; i < N; ++i) sum = multiply_add(sum, x, V(coefficients[i]));
+  return sum;
+}
 
 }  // namespace mixlet

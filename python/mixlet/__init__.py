@@ -3,15 +3,16 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from mixlet import init, losses, solvers
+from mixlet import init, losses, metrics, solvers
 from mixlet.config import __version__, show_config
 from mixlet.gradient_check import GradientCheck, check_gradient
 from mixlet.graph import Graph, Unit
 from mixlet.minimize import scg
-from mixlet.mixture import Mixture
+from mixlet.mixture import Mixture, Modes
 from mixlet.network import Network
 from mixlet.rows import Feature, RowView
 from mixlet.training import Progress, TrainResult, train
+from mixlet.wrappers import predict_dist
 
 if TYPE_CHECKING:
     from mixlet import plot, reference
@@ -21,6 +22,7 @@ __all__ = [
     "GradientCheck",
     "Graph",
     "Mixture",
+    "Modes",
     "Network",
     "Progress",
     "RowView",
@@ -30,7 +32,9 @@ __all__ = [
     "check_gradient",
     "init",
     "losses",
+    "metrics",
     "plot",
+    "predict_dist",
     "reference",
     "scg",
     "show_config",

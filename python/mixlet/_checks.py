@@ -116,6 +116,13 @@ def finite(values: Any, name: str) -> Array:
     return array
 
 
+def not_nan(values: Any, name: str) -> Array:
+    """Return a float64 array of numbers, which may be infinite."""
+    array = floats(values, name).astype(np.float64, copy=False)
+    require_all(~np.isnan(array), array, name, "numbers, not NaN")
+    return array
+
+
 def sample_weights(values: Any, n_rows: int, name: str = "sample_weight") -> Array:
     """Return (n_rows,) weights that are not negative and not all zero."""
     weights = finite(values, name)

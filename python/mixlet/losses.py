@@ -13,8 +13,12 @@ import numpy as np
 from mixlet import _checks
 from mixlet._checks import Array
 from mixlet.mixture import Mixture
+from mixlet.mixture.parameters import Parameters
 
 __all__ = ["BinaryCrossEntropy", "Loss", "MixtureNLL", "SoftmaxCrossEntropy", "SquaredError"]
+
+
+_COVARIANCES = ("spherical", "diag", "full")  # in the core's order
 
 
 class Loss:
@@ -129,8 +133,9 @@ class SoftmaxCrossEntropy(Loss):
 class MixtureNLL(Loss):
     """The negative log-likelihood of a Gaussian mixture (PRML 5.153), constants included.
 
-    The outputs are K logits, K log standard deviations, then the means: K for the first target, K
-    for the second, and so on.
+    The outputs come in groups of K, one for each component: the logits; the log standard deviations
+    (one group if spherical, otherwise one for each target); the means, target by target; and for
+    full covariance the couplings a[i, j], j < i, row by row.
 
     Parameters
     ----------
@@ -138,8 +143,10 @@ class MixtureNLL(Loss):
         K.
     n_targets : int
         L. `T` has shape (n, L), or (n,) for one.
-    covariance : {"spherical"}
-        Each component has one scale, which all targets share.
+    covariance : {"spherical", "diag", "full"}
+        Within a component, the targets share one scale, have one each, or are also correlated. With
+        "full" and residuals r, ``(r[i] + sum(a[i, j] * r[j])) / scale[i]`` is standard normal. That
+        is a triangular factor of the precision, so no factorisation can fail.
     min_scale : float
         A smooth floor: each scale is ``min_scale + exp(output)``. It keeps components from
         collapsing onto single rows or tied values.
@@ -155,15 +162,20 @@ class MixtureNLL(Loss):
         self._keep(
             n_components=_checks.count(self.n_components, "n_components"),
             n_targets=_checks.count(self.n_targets, "n_targets"),
-            covariance=_checks.choice(self.covariance, "covariance", ["spherical"]),
+            covariance=_checks.choice(self.covariance, "covariance", _COVARIANCES),
             min_scale=_checks.number(self.min_scale, "min_scale"),
         )
 
     @property
     def output_groups(self) -> dict[str, int]:
-        """Logits, log scales and means."""
+        """Logits, log scales, means and any couplings."""
         K, L = self.n_components, self.n_targets
-        return {"logits": K, "log_scales": K, "means": K * L}
+        groups = {
+            "logits": K,
+            "log_scales": K if self.covariance == "spherical" else K * L,
+            "means": K * L,
+        }
+        return groups | ({"couplings": K * L * (L - 1) // 2} if self.covariance == "full" else {})
 
     @property
     def target_width(self) -> int:
@@ -171,23 +183,34 @@ class MixtureNLL(Loss):
         return self.n_targets
 
     def _core_options(self) -> dict[str, float]:
-        return {name: value for name, value in vars(self).items() if name != "covariance"}
+        return vars(self) | {"covariance": _COVARIANCES.index(self.covariance)}
 
     def _prediction(self, parameters: Array) -> Array:
         return self._distribution(parameters).mean()
 
     def _distribution(self, parameters: Array) -> Mixture:
+        K, L = self.n_components, self.n_targets
         # (n, group, K) -> (n, K, group)
-        table = parameters.astype(np.float64, copy=False)
-        table = table.reshape(len(table), -1, self.n_components).transpose(0, 2, 1)
-        weights, scales, means = table[:, :, 0], table[:, :, 1:2], table[:, :, 2:]
+        table = (
+            parameters.astype(np.float64, copy=False).reshape(len(parameters), -1, K).swapaxes(1, 2)
+        )
+        first_mean = 2 if self.covariance == "spherical" else 1 + L
+        weights, means = table[:, :, 0], table[:, :, first_mean : first_mean + L]
+        scales = np.broadcast_to(table[:, :, 1:first_mean], means.shape)
         if parameters.dtype != np.float64:
             weights = weights / weights.sum(axis=1, keepdims=True)
-        return Mixture._unchecked(weights, means, np.broadcast_to(scales, means.shape))
+        if self.covariance != "full" or L == 1:
+            return Mixture._of(Parameters(weights, means, scales))
+        factors = np.tile(np.eye(L), (len(table), K, 1, 1))
+        factors[:, :, *np.tril_indices(L, -1)] = table[:, :, first_mean + L :]
+        factors /= scales[..., None]
+        return Mixture._of(Parameters.correlated(weights, means, factors))
 
     def _outputs_for(self, weights: Array, means: Array, scales: Array) -> Array:
         """Return the outputs that give (K,) weights, (K, L) means and (K, L) scales."""
-        shared = np.sqrt(np.mean(scales**2, axis=1))
+        if self.covariance == "spherical":
+            scales = np.sqrt(np.mean(scales**2, axis=1))
         # A scale at or below the floor cannot be reached, so it starts just above.
-        excess = np.maximum(shared - self.min_scale, self.min_scale / 100)
-        return np.concatenate([np.log(weights), np.log(excess), means.T.ravel()])
+        excess = np.maximum(scales - self.min_scale, self.min_scale / 100)
+        outputs = np.concatenate([np.log(weights), np.log(excess).T.ravel(), means.T.ravel()])
+        return np.pad(outputs, (0, self.n_outputs - len(outputs)))

@@ -58,7 +58,8 @@ Engine<T> make_engine() {
   }
   const std::vector<std::int32_t> inputs{1, 2};
   return {{offsets, sources, activations, depths, inputs, outputs},
-          {"MixtureNLL", {{"n_components", 2}, {"n_targets", 1}, {"min_scale", 0.01}}}};
+          {"MixtureNLL",
+           {{"n_components", 2}, {"n_targets", 1}, {"covariance", 0}, {"min_scale", 0.01}}}};
 }
 
 std::vector<double> normal_draws(Index count, double spread) {

@@ -4,7 +4,20 @@ Each function takes Matplotlib axes, or makes new ones, and returns them.
 A `model` is anything with `predict` or `predict_dist`, such as a `Network`.
 """
 
+from mixlet.plot.distributions import fan, hdr, joint, pdf, pit
 from mixlet.plot.fits import clusters, density, fit, parameters
 from mixlet.plot.networks import history, network
 
-__all__ = ["clusters", "density", "fit", "history", "network", "parameters"]
+__all__ = [
+    "clusters",
+    "density",
+    "fan",
+    "fit",
+    "hdr",
+    "history",
+    "joint",
+    "network",
+    "parameters",
+    "pdf",
+    "pit",
+]

@@ -64,3 +64,19 @@ def draw_data(ax: Axes, X: Any, T: Any, **style: Any) -> None:
     ax.scatter(x, column(T, "T"), **style)
     ax.set_xlabel(label_of(X, "input"), **PLAIN_TEXT)
     ax.set_ylabel(label_of(T, "target"), **PLAIN_TEXT)
+
+
+def draw_contours(
+    ax: Axes, x: Any, y: Any, heights: Any, filled: bool, style: dict[str, Any]
+) -> None:
+    """Draw (len(y), len(x)) densities, at levels that span a factor of 200."""
+    top = max(np.quantile(heights.max(axis=0), 0.9), 1e-300)
+    levels = np.geomspace(top / 200, top, 14 if filled else 6)
+    style = {"levels": levels, "norm": "log", "cmap": "Blues" if filled else "viridis", **style}
+    if "colors" in style:
+        del style["cmap"]
+    heights = np.maximum(heights, top / 1e6)
+    if filled:
+        ax.contourf(x, y, heights, **{"extend": "max", **style})
+    else:
+        ax.contour(x, y, heights, **{"linewidths": 0.9, **style})

@@ -4,13 +4,22 @@ from __future__ import annotations
 
 from typing import Any
 
-import numpy as np
 from matplotlib.axes import Axes
 from numpy.typing import ArrayLike
 
 from mixlet import _checks
 from mixlet.init import Clusters
-from mixlet.plot._common import PLAIN_TEXT, axes, column, draw_data, input_grid, label_of, span
+from mixlet.plot._common import (
+    PLAIN_TEXT,
+    axes,
+    column,
+    draw_contours,
+    draw_data,
+    input_grid,
+    label_of,
+    span,
+)
+from mixlet.wrappers import predict_dist
 
 
 def fit(
@@ -22,8 +31,8 @@ def fit(
     ----------
     model : Network or estimator
     X, T : array_like of shape (n,) or (n, 1)
-    kind : {"mean", "dominant_mean"}
-        The second needs a mixture, and is drawn as dots, since it jumps between branches.
+    kind : {"mean", "median", "mode", "dominant_mean"}
+        All but the first need a mixture, and are drawn as dots, since they jump between branches.
     ax : Axes, optional
     **style
         For ``Axes.plot``.
@@ -32,14 +41,14 @@ def fit(
     -------
     Axes
     """
-    _checks.choice(kind, "kind", ["mean", "dominant_mean"])
+    _checks.choice(kind, "kind", ["mean", "median", "mode", "dominant_mean"])
     grid, inputs = input_grid(model, X)
     ax = axes(ax)
     draw_data(ax, X, T)
     if kind == "mean":
         ax.plot(grid, model.predict(inputs), **{"color": "C3", **style})
     else:
-        curve = getattr(model.predict_dist(inputs), kind)()
+        curve = getattr(predict_dist(model, inputs), kind)()
         ax.plot(grid, curve, ".", **{"color": "C3", "markersize": 3, **style})
     return ax
 
@@ -62,7 +71,7 @@ def parameters(model: Any, X: ArrayLike, which: str = "means", ax: Axes | None =
     symbols = {"weights": r"$\pi_k$", "means": r"$\mu_k$", "scales": r"$\sigma_k$"}
     _checks.choice(which, "which", symbols)
     grid, inputs = input_grid(model, X)
-    curves = getattr(model.predict_dist(inputs), which)
+    curves = getattr(predict_dist(model, inputs), which)
     if curves.ndim != 2:
         raise ValueError(f"this plot needs one target, but the model has {curves.shape[2]}")
     ax = axes(ax)
@@ -104,28 +113,12 @@ def density(
     """
     grid, inputs = input_grid(model, X)
     values = span(column(T, "T"), 400, margin=0.08)
-    heights = model.predict_dist(inputs).pdf_grid(values).T
+    heights = predict_dist(model, inputs).pdf_grid(values).T
     ax = axes(ax)
     draw_contours(ax, grid, values, heights, filled, style)
     draw_data(ax, X, T, s=4, color="black", alpha=0.5, visible=show_data)
     ax.set(xlim=grid[[0, -1]], ylim=values[[0, -1]])
     return ax
-
-
-def draw_contours(
-    ax: Axes, x: Any, y: Any, heights: Any, filled: bool, style: dict[str, Any]
-) -> None:
-    """Draw (len(y), len(x)) densities, at levels that span a factor of 200."""
-    top = max(np.quantile(heights.max(axis=0), 0.9), 1e-300)
-    levels = np.geomspace(top / 200, top, 14 if filled else 6)
-    style = {"levels": levels, "norm": "log", "cmap": "Blues" if filled else "viridis", **style}
-    if "colors" in style:
-        del style["cmap"]
-    heights = np.maximum(heights, top / 1e6)
-    if filled:
-        ax.contourf(x, y, heights, **{"extend": "max", **style})
-    else:
-        ax.contour(x, y, heights, **{"linewidths": 0.9, **style})
 
 
 def clusters(found: Clusters, X: ArrayLike, T: ArrayLike, ax: Axes | None = None) -> Axes:

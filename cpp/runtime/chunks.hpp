@@ -6,7 +6,6 @@
 #include <bit>
 #include <cmath>
 
-#include "network/tile.hpp"
 #include "runtime/function_ref.hpp"
 #include "runtime/interrupt.hpp"
 #include "runtime/pack.hpp"
@@ -18,6 +17,7 @@ namespace mixlet {
 // The consecutive tiles that one thread takes at a time.
 struct Chunk {
   Index begin, end;  // rows
+  Index tile_rows;
 
   // Calls f(first row, number of rows) for each tile.
   template <class F>
@@ -32,8 +32,8 @@ struct Chunk {
 class Chunks {
  public:
   // `work_per_row` is roughly in multiply-adds; `bytes_per_sum` is the size of a partial sum.
-  Chunks(Index n_rows, Index work_per_row, Index bytes_per_sum = 0)
-      : n_rows_(n_rows), n_tiles_(ceil_divide(n_rows, tile_rows)) {
+  Chunks(Index n_rows, Index tile_rows, Index work_per_row, Index bytes_per_sum = 0)
+      : n_rows_(n_rows), tile_rows_(tile_rows), n_tiles_(ceil_divide(n_rows, tile_rows)) {
     constexpr Index least_work = 40'000;  // repays the hand-over to another thread
     constexpr Index memory_budget = Index{32} << 20;
     // More chunks balance the load better but leave more to add up; the root is the compromise.
@@ -48,18 +48,16 @@ class Chunks {
 
   Chunk operator[](Index i) const {
     const auto boundary = [&](Index j) {
-      return std::min(n_rows_, j * n_tiles_ / count_ * tile_rows);
+      return std::min(n_rows_, j * n_tiles_ / count_ * tile_rows_);
     };
-    return {boundary(i), boundary(i + 1)};
+    return {boundary(i), boundary(i + 1), tile_rows_};
   }
 
  private:
-  Index n_rows_, n_tiles_, count_;
+  Index n_rows_, tile_rows_, n_tiles_, count_;
 };
 
-inline void for_each_chunk(Index n_rows, Index work_per_row, int n_threads,
-                           FunctionRef<void(Chunk)> visit) {
-  const Chunks chunks(n_rows, work_per_row);
+inline void for_each_chunk(const Chunks& chunks, int n_threads, FunctionRef<void(Chunk)> visit) {
   parallel_for(chunks.count(), n_threads, [&](Index i) { visit(chunks[i]); });
 }
 

@@ -1,0 +1,149 @@
+#include "mixture/ascent.hpp"
+
+namespace mixlet {
+
+Lanes solve_symmetric(Index L, Lanes* A, Lanes* b) {
+  // Cholesky's factor, with the inverses of its diagonal.
+  Lanes is_definite = Lanes(0.0) == 0.0;
+  for (Index i = 0; i < L; ++i) {
+    for (Index j = 0; j <= i; ++j) {
+      Lanes sum = A[i * L + j];
+      for (Index p = 0; p < j; ++p) sum -= A[i * L + p] * A[j * L + p];
+      if (i == j) is_definite = is_definite & (sum > 0.0);
+      A[i * L + j] = i == j ? 1.0 / sqrt(sum) : sum * A[j * L + j];
+    }
+    for (Index p = 0; p < i; ++p) b[i] -= A[i * L + p] * b[p];
+    b[i] *= A[i * L + i];
+  }
+  for (Index i = L - 1; i >= 0; --i) {
+    for (Index p = i + 1; p < L; ++p) b[i] -= A[p * L + i] * b[p];
+    b[i] *= A[i * L + i];
+  }
+  return is_definite;
+}
+
+Ascent::Ascent(const Batch& batch)
+    : joint_(batch),
+      K(joint_.K),
+      L(joint_.L),
+      precisions_(joint_.is_correlated ? K * L * L : K * L),
+      locals_(L * K),
+      slopes_(K * L),
+      gradient_(L),
+      step_(L),
+      trial_(L),
+      curvature_(L * L),
+      metric_(L * L),
+      system_(L * L) {}
+
+void Ascent::load(Index row) {
+  joint_.load(same_index(row));
+  for (Index k = 0; k < K; ++k) {
+    for (Index i = 0; i < L; ++i) {
+      if (!joint_.is_correlated)
+        precisions_[k * L + i] = 1.0 / square(joint_.marginal(i).bump(k).width);
+      for (Index j = 0; joint_.is_correlated && j <= i; ++j) {
+        Lanes sum = 0.0;
+        for (Index p = i; p < L; ++p) sum += joint_.factor(k, p, i) * joint_.factor(k, p, j);
+        precisions_[(k * L + i) * L + j] = sum;
+      }
+    }
+  }
+}
+
+// Uses the responsibilities that log_density(u) left.
+void Ascent::differentiate(const Lanes* u) {
+  const Lanes* shares = joint_.shares();
+  for (Index l = 0; !joint_.is_correlated && l < L; ++l)
+    joint_.marginal(l).expand(u[l], l == 0, &locals_[l * K]);
+  std::ranges::fill(gradient_, 0.0);
+  for (Index k = 0; k < K; ++k) {
+    Lanes* slope = &slopes_[k * L];
+    for (Index i = 0; i < L; ++i) {
+      slope[i] = joint_.is_correlated ? Lanes(0.0) : locals_[i * K + k].slope;
+      if (!joint_.is_correlated) continue;
+      Lanes z = 0.0;
+      for (Index j = 0; j <= i; ++j) z += joint_.factor(k, i, j) * (u[j] - joint_.mean(k, j));
+      for (Index j = 0; j <= i; ++j) slope[j] -= joint_.factor(k, i, j) * z;
+    }
+    for (Index i = 0; i < L; ++i) gradient_[i] += shares[k] * slope[i];
+  }
+
+  for (Index i = 0; i < L; ++i) {
+    for (Index j = 0; j <= i; ++j) {
+      Lanes metric = 0.0, curvature = 0.0;
+      for (Index k = 0; k < K; ++k) {
+        curvature -=
+            shares[k] * (slopes_[k * L + i] - gradient_[i]) * (slopes_[k * L + j] - gradient_[j]);
+        if (j < first_column(i)) continue;
+        metric += shares[k] * precision(k, i, j);
+        curvature +=
+            shares[k] * (joint_.is_correlated ? precision(k, i, j) : -locals_[i * K + k].bend);
+      }
+      metric_[i * L + j] = metric;
+      curvature_[i * L + j] = curvature;
+    }
+  }
+}
+
+Lanes Ascent::find_step(const Lanes& damping) {
+  for (Index i = 0; i < L; ++i) {
+    for (Index j = 0; j <= i; ++j)
+      system_[i * L + j] = curvature_[i * L + j] + damping * metric_[i * L + j];
+    system_[i * L + i] +=
+        1e-14 * metric_[i * L + i];  // for targets that are equal but for rounding
+  }
+  step_ = gradient_;
+  return solve_symmetric(L, system_.data(), step_.data());
+}
+
+Lanes Ascent::squared_length(const Lanes* vector) const {
+  Lanes sum = 0.0;
+  for (Index i = 0; i < L; ++i) {
+    sum += metric_[i * L + i] * square(vector[i]);
+    for (Index j = first_column(i); j < i; ++j)
+      sum += 2.0 * metric_[i * L + j] * vector[i] * vector[j];
+  }
+  return max(sum, 0.0);
+}
+
+// Newton's method, damped as in Levenberg-Marquardt. Steps are kept shorter than the components
+// are wide, so that they do not jump over a valley.
+Ascent::Outcome Ascent::climb(Lanes* u) {
+  constexpr int most_steps = 500;
+  constexpr double longest_step = 0.5, negligible = 1e-9;
+  Lanes height = joint_.log_density(u);
+  Lanes damping = 0.0, active = height == height;
+  differentiate(u);
+  for (int n_steps = 0; n_steps < most_steps && any(active); ++n_steps) {
+    Lanes is_definite = find_step(damping);
+    for (int tries = 0; tries < 40 && any(active & !is_definite); ++tries) {
+      damping = select(is_definite, damping, max(4.0 * damping, 0.05));
+      is_definite = find_step(damping);
+    }
+    // Far down a flank, the distance to the top is what a step is measured against.
+    Lanes gain = 0.0;
+    for (Index i = 0; i < L; ++i) gain += gradient_[i] * step_[i];
+    const Lanes length = sqrt(squared_length(step_.data()));
+    const Lanes fraction = min(max(longest_step, 0.25 * gain / length) / length, 1.0);
+    active = active & is_definite & (length > 0.0);
+    for (Index i = 0; i < L; ++i) trial_[i] = u[i] + fraction * step_[i];
+
+    const Lanes trial_height = joint_.log_density(trial_.data());
+    const Lanes accepted = active & (trial_height >= height - 1e-14 * (1.0 + abs(height)));
+    Lanes moved = 0.0;
+    for (Index i = 0; i < L; ++i) {
+      moved = moved | !(trial_[i] == u[i]);
+      u[i] = select(accepted, trial_[i], u[i]);
+    }
+    height = select(accepted, trial_height, height);
+    damping = select(accepted, (damping > 1e-3) & (0.25 * damping), max(4.0 * damping, 0.5));
+    if (any(active & !accepted)) joint_.log_density(u);
+    active = active & moved & (length > negligible);
+    if (!any(active)) joint_.log_density(u);
+    differentiate(u);
+  }
+  return {height, find_step(1e-7)};
+}
+
+}  // namespace mixlet

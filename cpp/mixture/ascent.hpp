@@ -1,0 +1,55 @@
+// Climbs one row's joint density to a peak, from a different start in each lane.
+#pragma once
+
+#include <vector>
+
+#include "mixture/joint.hpp"
+
+namespace mixlet {
+
+// Solves A x = b in place for a symmetric (L, L) matrix, of which it reads and overwrites the lower
+// triangle. Returns the lanes in which A is positive definite; the others get rubbish.
+Lanes solve_symmetric(Index L, Lanes* A, Lanes* b);
+
+class Ascent {
+ public:
+  explicit Ascent(const Batch& batch);
+
+  void load(Index row);
+  Joint& joint() { return joint_; }
+
+  // Entry (i, j <= i) of component k's precision, or of its like for other families.
+  const Lanes& precision(Index k, Index i, Index j) const {
+    return precisions_[joint_.is_correlated ? (k * L + i) * L + j : k * L + i];
+  }
+  // The first column of row i that can be non-zero.
+  Index first_column(Index i) const { return joint_.is_correlated ? 0 : i; }
+
+  struct Outcome {
+    Lanes log_density;
+    Lanes is_peak;  // not where the start lay exactly on the way to a saddle
+  };
+
+  // Moves u, which has L positions.
+  Outcome climb(Lanes* u);
+
+  // The squared length of a vector, in widths of the components at the end of the last climb.
+  Lanes squared_length(const Lanes* vector) const;
+
+ private:
+  void differentiate(const Lanes* u);
+  // Sets step_ to (curvature + damping metric)^-1 gradient; returns where that is positive
+  // definite.
+  Lanes find_step(const Lanes& damping);
+
+  Joint joint_;
+  const Index K, L;
+  std::vector<Lanes> precisions_;
+  std::vector<Local> locals_;  // (L, K)
+  std::vector<Lanes> slopes_;  // (K, L): the gradients of the components' log-densities
+  std::vector<Lanes> gradient_, step_, trial_;  // (L)
+  std::vector<Lanes> curvature_;                // (L, L): minus the Hessian of the log-density
+  std::vector<Lanes> metric_, system_;          // (L, L): the mean precision; work space
+};
+
+}  // namespace mixlet

@@ -1,0 +1,155 @@
+#include "mixture/marginal.hpp"
+
+#include "mixture/components.hpp"
+#include "mixture/roots.hpp"
+
+namespace mixlet {
+namespace {
+
+template <class Component>
+class MarginalOf final : public Marginal {
+ public:
+  MarginalOf(const Batch& batch, Index target)
+      : Marginal(batch.families[target], batch.n_components()),
+        batch_(batch),
+        target_(target),
+        components_(batch.n_components()),
+        log_heights_(batch.n_components()),
+        shares_(batch.n_components()),
+        locals_(batch.n_components()) {}
+
+  void load(const LaneIndices& rows, const LaneIndices* chosen) override {
+    n_components_ = chosen ? 1 : batch_.n_components();
+    heights_ = Heights::unknown;
+    const bool is_one_row = rows.front() == rows.back() && !chosen;
+    const auto gather = [&](const auto& array, Index k, auto... target) {
+      if (is_one_row) return Lanes(array(rows[0], k, target...));
+      return by_lane([&](Index i) { return array(rows[i], chosen ? (*chosen)[i] : k, target...); });
+    };
+    for (Index k = 0; k < n_components_; ++k) {
+      weights_[k] = chosen ? Lanes(1.0) : gather(batch_.weights, k);
+      components_[k] =
+          Component(family_, {gather(batch_.means, k, target_), gather(batch_.scales, k, target_)});
+    }
+  }
+
+  void add_log_densities(const Lanes& u, bool weighted, Lanes* logs) override {
+    prepare_heights(weighted);
+    for (Index k = 0; k < n_components_; ++k)
+      logs[k] += log_heights_[k] + components_[k].local(u).log;
+  }
+
+  void expand(const Lanes& u, bool weighted, Local* locals) override {
+    prepare_heights(weighted);
+    for (Index k = 0; k < n_components_; ++k) {
+      locals[k] = components_[k].local(u);
+      locals[k].log += log_heights_[k];
+    }
+  }
+
+  Bump bump(Index k) const override { return components_[k].bump(); }
+  Moments moments(Index k) const override { return components_[k].moments(); }
+
+  Local local(const Lanes& u) override {
+    expand(u, true, locals_.data());
+    for (Index k = 0; k < n_components_; ++k) shares_[k] = locals_[k].log;
+    Local sum{normalise_logs(shares_.data(), n_components_), 0.0, 0.0};
+    for (Index k = 0; k < n_components_; ++k) sum.slope += shares_[k] * locals_[k].slope;
+    for (Index k = 0; k < n_components_; ++k) {
+      sum.bend += shares_[k] * (locals_[k].bend + square(locals_[k].slope - sum.slope));
+    }
+    return sum;
+  }
+
+  Tail tail(const Lanes& u, const Lanes& side) const override {
+    Tail sum{0.0, 0.0};
+    Lanes total = 0.0;  // dividing by it makes the whole mass exactly one, whatever the rounding
+    for (Index k = 0; k < n_components_; ++k) {
+      const Tail part = components_[k].tail(u, side);
+      sum.mass += weights_[k] * part.mass;
+      sum.rate += weights_[k] * part.rate;
+      total += weights_[k];
+    }
+    return {sum.mass / total, sum.rate};
+  }
+
+  Lanes mass(const Lanes& low, const Lanes& high) const override {
+    Lanes sum = 0.0;
+    for (Index k = 0; k < n_components_; ++k) {
+      // The difference of the smaller tails, which does not cancel far from the component.
+      const Component& component = components_[k];
+      const Lanes side = select(low > component.bump().peak, -1.0, 1.0);
+      sum +=
+          weights_[k] * side * (component.tail(high, side).mass - component.tail(low, side).mass);
+    }
+    return clamp(sum, Lanes(0.0), Lanes(1.0));
+  }
+
+  Range reach(const Lanes& mass) const override {
+    const Lanes depth = sqrt(-2.0 * log(mass));
+    Range whole{infinity, -infinity};
+    for (Index k = 0; k < n_components_; ++k) {
+      const Range part = components_[k].reach(depth);
+      const Lanes counts = weights_[k] > 0.0;
+      whole = {select(counts, min(whole.low, part.low), whole.low),
+               select(counts, max(whole.high, part.high), whole.high)};
+    }
+    return {max(whole.low, family_.low), min(whole.high, family_.high)};
+  }
+
+ private:
+  // The logarithms cost as much as a whole CDF, so they wait until a density is asked for.
+  void prepare_heights(bool weighted) {
+    const Heights wanted = weighted ? Heights::weighted : Heights::plain;
+    if (std::exchange(heights_, wanted) == wanted) return;
+    for (Index k = 0; k < n_components_; ++k) {
+      log_heights_[k] = components_[k].log_height(weighted ? weights_[k] : Lanes(1.0));
+    }
+  }
+
+  enum class Heights { unknown, plain, weighted };
+
+  const Batch& batch_;
+  Index target_;
+  Heights heights_ = Heights::unknown;
+  Scratch<Component> components_;
+  Scratch<Lanes> log_heights_, shares_;
+  Scratch<Local> locals_;
+};
+
+// Where a single Gaussian with the mixture's mean and spread would have `mass` on one side.
+Lanes first_guess(const Marginal& mixture, const Lanes& mass, const Lanes& side) {
+  Lanes mean = 0.0, variance = 0.0;
+  for (Index k = 0; k < mixture.n_components(); ++k)
+    mean += mixture.weight(k) * mixture.bump(k).peak;
+  for (Index k = 0; k < mixture.n_components(); ++k) {
+    const auto [peak, width] = mixture.bump(k);
+    variance += mixture.weight(k) * (square(peak - mean) + square(width));
+  }
+  const Lanes t = sqrt(-2.0 * log(mass));  // Abramowitz and Stegun 26.2.22
+  const Lanes z = t - polynomial(t, {0.27061, 2.30753}) / polynomial(t, {0.04481, 0.99229, 1.0});
+  return select(variance < infinity, mean - side * z * sqrt(variance), mean);
+}
+
+}  // namespace
+
+std::unique_ptr<Marginal> Marginal::make(const Batch& batch, Index target) {
+  return std::make_unique<MarginalOf<NormalComponent>>(batch, target);
+}
+
+Lanes working_quantile(const Marginal& mixture, const Lanes& level) {
+  // Solve for the logarithm of the smaller tail, which is nearly straight and has all its digits.
+  const Lanes side = select(level > 0.5, -1.0, 1.0);
+  const Lanes wanted = min(level, 1.0 - level);
+  const Lanes is_end = wanted <= 0.0;
+  const Lanes mass = select(is_end, 0.5, wanted);
+  const auto gap = [&](const Lanes& u) {
+    const Tail tail = mixture.tail(u, side);
+    return Tangent{side * log(tail.mass / mass), tail.rate / tail.mass};
+  };
+  const Range range = mixture.reach(mass);
+  const Lanes u = find_root(gap, range.low, range.high, first_guess(mixture, mass, side), 1e-14);
+  return select(is_end, select(side > 0.0, mixture.family().low, mixture.family().high), u);
+}
+
+}  // namespace mixlet

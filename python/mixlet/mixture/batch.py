@@ -1,0 +1,198 @@
+"""A batch of mixtures as a value: its parameters, and ways to make new batches from it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from mixlet import _checks
+from mixlet._checks import Array
+from mixlet.mixture.parameters import Parameters
+
+
+class MixtureBatch:
+    """The part of `Mixture` that asks nothing of the distribution."""
+
+    _parameters: Parameters
+
+    @classmethod
+    def _of(cls, parameters: Parameters) -> Self:
+        batch = object.__new__(cls)
+        batch._parameters = parameters
+        return batch
+
+    def __len__(self) -> int:
+        return len(self._parameters.weights)
+
+    def __getitem__(self, rows: Any) -> Self:
+        if not isinstance(rows, slice):
+            if isinstance(rows, tuple) or np.ndim(rows) > 1:
+                raise IndexError("a Mixture has one axis, its rows; for targets, use marginal")
+            rows = np.atleast_1d(rows) if np.size(rows) else slice(0)
+        return self._of(self._parameters.take(rows))
+
+    def __repr__(self) -> str:
+        return f"<Mixture: n={len(self)}, K={self.n_components}, L={self.n_targets}>"
+
+    @property
+    def n_components(self) -> int:
+        """K."""
+        return self._parameters.means.shape[1]
+
+    @property
+    def n_targets(self) -> int:
+        """L."""
+        return self._parameters.means.shape[2]
+
+    @property
+    def weights(self) -> Array:
+        """(n, K) The mixing coefficients."""
+        return _checks.read_only(self._parameters.weights.view())
+
+    @property
+    def means(self) -> Array:
+        """(n, K) or (n, K, L) The components' means."""
+        return _checks.read_only(self._squeeze(self._parameters.means.view()))
+
+    @property
+    def scales(self) -> Array:
+        """(n, K) or (n, K, L) The components' standard deviations, for each target on its own."""
+        return _checks.read_only(self._squeeze(self._parameters.scales.view()))
+
+    @property
+    def covariances(self) -> Array:
+        """(n, K, L, L) The components' covariance matrices."""
+        return self._parameters.component_spreads(as_matrix=True)
+
+    def marginal(self, indices: int | Sequence[int]) -> Self:
+        """Return the distribution of some targets, whatever the others are.
+
+        Parameters
+        ----------
+        indices : int or sequence of int
+            The targets to keep, in the order wanted.
+
+        Returns
+        -------
+        Mixture
+        """
+        return self._of(self._parameters.marginal(self._targets(np.atleast_1d(indices), "indices")))
+
+    def condition(self, given: Mapping[int, ArrayLike]) -> Self:
+        """Return the distribution of the other targets, once some are known.
+
+        Parameters
+        ----------
+        given : dict
+            From a target's index to its value: a scalar, or one for each row.
+
+        Returns
+        -------
+        Mixture
+        """
+        if not isinstance(given, Mapping):
+            raise TypeError("given must be a dict from a target's index to its values")
+        targets = self._targets(given, "given")
+        if len(targets) == self.n_targets:
+            raise ValueError("given must leave at least one target free")
+        values = [self._per_row(_checks.finite(v, "given"), "given", 1) for v in given.values()]
+        return self._of(self._parameters.condition(targets, np.hstack(values)))
+
+    def affine(self, scale: ArrayLike = 1.0, shift: ArrayLike = 0.0) -> Self:
+        """Return the distribution of ``scale * y + shift``: the same in other units.
+
+        Parameters
+        ----------
+        scale, shift : float, or array_like shaped like the values of `logpdf`
+            `scale` may be negative, but not zero.
+
+        Returns
+        -------
+        Mixture
+        """
+        scale, shift = _checks.finite(scale, "scale"), _checks.finite(shift, "shift")
+        _checks.require_all(scale != 0, scale, "scale", "numbers other than zero")
+        factor, offset = self._values(scale, "scale"), self._values(shift, "shift")
+        return self._of(self._parameters.affine(factor, offset))
+
+    @classmethod
+    def mix(cls, mixtures: Iterable[Self], weights: ArrayLike | None = None) -> Self:
+        """Pool m predictions for the same rows into one, as an ensemble does.
+
+        Parameters
+        ----------
+        mixtures : iterable of Mixture
+        weights : array_like of shape (m,) or (n, m), optional
+            They are scaled to sum to 1. By default they are equal.
+
+        Returns
+        -------
+        Mixture
+            With the components of all.
+        """
+        parts = _parameters_of(mixtures)
+        n, m = len(parts[0].weights), len(parts)
+        if any(len(part.weights) != n for part in parts):
+            raise ValueError("the mixtures must have the same number of rows")
+        shares = np.ones(m) if weights is None else _checks.finite(weights, "weights")
+        if shares.shape not in ((m,), (n, m)):
+            raise ValueError(f"weights must have shape ({m},) or ({n}, {m}), not {shares.shape}")
+        _checks.require_all(shares >= 0, shares, "weights", "no negative weights")
+        totals = np.atleast_2d(shares).sum(axis=1, keepdims=True)
+        _checks.require_all(totals > 0, totals, "the sum of the weights", "a positive number")
+        return cls._of(Parameters.mix(parts, shares / totals))
+
+    @classmethod
+    def concatenate(cls, mixtures: Iterable[Self]) -> Self:
+        """Join batches, row after row. Those with fewer components get more, of weight zero.
+
+        Parameters
+        ----------
+        mixtures : iterable of Mixture
+
+        Returns
+        -------
+        Mixture
+        """
+        return cls._of(Parameters.concatenate(_parameters_of(mixtures)))
+
+    def _squeeze(self, array: Array) -> Array:
+        """Drop the last axis, that of the targets, if there is only one."""
+        return array[..., 0] if self.n_targets == 1 else array
+
+    def _targets(self, indices: Iterable[Any], name: str) -> list[int]:
+        L = self.n_targets
+        targets = [_checks.count(i, f"each index in {name}", -L, L - 1) % L for i in indices]
+        if not targets or len(set(targets)) < len(targets):
+            raise ValueError(f"{name} must name at least one target, and none twice")
+        return targets
+
+    def _per_row(self, array: Array, name: str, width: int) -> Array:
+        """Return a scalar, (n,), (n, 1) or (n, width) array as (n, width)."""
+        n = len(self)
+        if array.shape not in ((), (n,), (n, 1), (n, width)):
+            raise ValueError(
+                f"{name} must be a scalar or have one value for each of the {n} rows, not shape "
+                f"{array.shape}; for values shared by all rows, see quantiles and the grids"
+            )
+        return np.broadcast_to(array[:, None] if array.ndim == 1 else array, (n, width))
+
+    def _values(self, values: ArrayLike, name: str) -> Array:
+        """Return values of the targets as (n, 1, L)."""
+        array = _checks.not_nan(values, name)
+        n, L = len(self), self.n_targets
+        if L == 1:
+            return self._per_row(array, name, 1)[:, None]
+        if array.shape not in ((), (L,), (n, L)):
+            raise ValueError(f"{name} must have shape ({L},) or ({n}, {L}), not {array.shape}")
+        return np.broadcast_to(array, (n, L))[:, None]
+
+
+def _parameters_of(mixtures: Iterable[MixtureBatch]) -> list[Parameters]:
+    batches = [] if isinstance(mixtures, MixtureBatch) else list(mixtures)
+    if not batches or not all(isinstance(batch, MixtureBatch) for batch in batches):
+        raise TypeError("mixtures must be a list of one or more Mixture objects")
+    return [batch._parameters for batch in batches]

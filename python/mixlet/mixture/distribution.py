@@ -1,0 +1,267 @@
+"""Everything that can be asked of a predicted distribution."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from mixlet import _checks
+from mixlet._checks import Array, Seed
+from mixlet.mixture.batch import MixtureBatch
+from mixlet.mixture.parameters import Parameters
+
+
+class Modes(NamedTuple):
+    """The peaks of each row's density, highest first, and padded with NaN.
+
+    Attributes
+    ----------
+    locations : ndarray of shape (n, most modes), or (n, most modes, L)
+    densities : ndarray of shape (n, most modes)
+    masses : ndarray of shape (n, most modes)
+        For one target, the probability between the valleys on either side. For several, the weight
+        of the components whose own peak climbs to this one.
+    """
+
+    locations: Array
+    densities: Array
+    masses: Array
+
+
+class Mixture(MixtureBatch):
+    """A batch of n mixtures, each with K components over L targets. Indexing gives a smaller batch.
+
+    With one target, a *value* is a scalar or one number for each row, (n,) or (n, 1), and so is a
+    *probability*. With L targets, a value is (L,) or (n, L), a probability may also be (n, L), and
+    answers gain a last axis of L, except that densities are joint.
+
+    Parameters
+    ----------
+    weights : array_like of shape (n, K)
+        Each row sums to 1.
+    means : array_like of shape (n, K), or (n, K, L) for several targets
+    scales : array_like of the same shape, optional
+        Standard deviations, for components in which the targets are independent.
+    covariances : array_like of shape (n, K, L, L), optional
+        In place of `scales`.
+    """
+
+    def __init__(
+        self,
+        weights: ArrayLike,
+        means: ArrayLike,
+        scales: ArrayLike | None = None,
+        *,
+        covariances: ArrayLike | None = None,
+    ) -> None:
+        self._parameters = Parameters.checked(weights, means, scales, covariances)
+
+    def logpdf(self, y: ArrayLike) -> Array:
+        """Return the (n,) log-densities at a value."""
+        return self._parameters.core().density(self._values(y, "y"), True)[:, 0]
+
+    def pdf(self, y: ArrayLike) -> Array:
+        """Return the (n,) densities at a value."""
+        return self._parameters.core().density(self._values(y, "y"), False)[:, 0]
+
+    def cdf(self, y: ArrayLike) -> Array:
+        """Return the (n,) probabilities of being at most a value; accurate when they are tiny."""
+        return self._answer("cdf", self._values(y, "y"))[:, 0]
+
+    def sf(self, y: ArrayLike) -> Array:
+        """Return the (n,) probabilities of exceeding a value; accurate when they are tiny."""
+        return self._answer("sf", self._values(y, "y"))[:, 0]
+
+    def prob(self, low: ArrayLike, high: ArrayLike) -> Array:
+        """Return the (n,) probabilities of lying between two values; accurate in both tails."""
+        low, high = self._values(low, "low"), self._values(high, "high")
+        _checks.require_all(low[:, 0] <= high[:, 0], low[:, 0], "low", "no more than high")
+        return self._answer("mass", low, high)[:, 0]
+
+    def crps(self, y: ArrayLike) -> Array:
+        """Return the (n,) continuous ranked probability scores of a value; lower is better."""
+        return self._answer("crps", self._values(_checks.finite(y, "y"), "y"))[:, 0]
+
+    def ppf(self, q: ArrayLike) -> Array:
+        """Return the (n,) quantiles at a probability. 0 and 1 give the ends of the support."""
+        return self._answer("quantile", self._levels(q, "q"))[:, 0]
+
+    def quantiles(self, levels: ArrayLike) -> Array:
+        """Return the (n, m) quantiles at m probabilities that all rows share."""
+        return self._answer("quantile", self._shared(_probabilities(levels, "levels"), "levels"))
+
+    def median(self) -> Array:
+        """Return the (n,) medians."""
+        return self.ppf(0.5)
+
+    def interval(self, coverage: ArrayLike = 0.9) -> tuple[Array, Array]:
+        """Return the (n,) lower and (n,) upper ends of the central interval of a probability."""
+        tail = (1 - self._levels(coverage, "coverage")) / 2
+        return self._answer("quantile", tail)[:, 0], self._answer("quantile", 1 - tail)[:, 0]
+
+    def tail_mean(self, q: ArrayLike, side: str = "upper") -> Array:
+        """Return the mean beyond a quantile, also known as the expected shortfall.
+
+        Parameters
+        ----------
+        q : probability
+            The quantile's level.
+        side : {"upper", "lower"}
+            Whether to average the values above ``ppf(q)``, or below it.
+
+        Returns
+        -------
+        ndarray of shape (n,)
+        """
+        is_upper = _checks.choice(side, "side", ["upper", "lower"]) == "upper"
+        levels = self._levels(q, "q")
+        mass = 1 - levels if is_upper else levels
+        edge = self._parameters.core().answer("quantile", levels, levels)
+        start = np.where(np.isfinite(edge), edge, 0)
+        excess = self._parameters.core().answer(
+            "excess_above" if is_upper else "excess_below", start, start
+        )
+        beyond = edge + (excess if is_upper else -excess) / np.where(mass > 0, mass, np.inf)
+        if (mass == 1).any():
+            beyond = np.where(mass == 1, self._parameters.core().moments(False)[0][:, None], beyond)
+        return self._squeeze(beyond)[:, 0]
+
+    def pdf_grid(self, values: ArrayLike) -> Array:
+        """Return the (n, m) densities at m values that all rows share. For one target."""
+        return self._parameters.core().density(self._grid(values, "pdf_grid"), False)
+
+    def cdf_grid(self, values: ArrayLike) -> Array:
+        """Return the (n, m) CDFs at m values that all rows share. For one target."""
+        return self._answer("cdf", self._grid(values, "cdf_grid"))
+
+    def mean_pdf(self, values: ArrayLike, weights: ArrayLike | None = None) -> Array:
+        """Return the density of a whole population, without an (n, m) array on the way.
+
+        Parameters
+        ----------
+        values : array_like of shape (m,)
+        weights : array_like of shape (n,), optional
+            How many times each row counts.
+
+        Returns
+        -------
+        ndarray of shape (m,)
+        """
+        n = len(self)
+        counts = _checks.sample_weights(np.ones(n) if weights is None else weights, n, "weights")
+        total = self._parameters.core().total_density(self._grid(values, "mean_pdf"), counts)
+        return np.asarray(total / counts.sum())
+
+    def mean(self) -> Array:
+        """Return the (n,) means (PRML 5.158)."""
+        return self._squeeze(self._parameters.core().moments(False)[0])
+
+    def var(self) -> Array:
+        """Return the (n,) variances."""
+        return self._squeeze(self._parameters.core().moments(False)[1])
+
+    def std(self) -> Array:
+        """Return the (n,) standard deviations."""
+        return np.sqrt(self.var())
+
+    def cov(self) -> Array:
+        """Return the (n, L, L) covariance matrices."""
+        return self._parameters.core().moments(True)[1]
+
+    def dominant_mean(self) -> Array:
+        """Return the (n,) means of the heaviest components: PRML's stand-in for the mode."""
+        return self._of(self._parameters.heaviest()).mean()
+
+    def mode(self) -> Array:
+        """Return the (n,) locations of the highest peaks; joint for several targets."""
+        return self.modes(max_modes=1).locations[:, 0]
+
+    def modes(self, min_prominence: float = 0, max_modes: int | None = None) -> Modes:
+        """Find the peaks of the density.
+
+        For one target, the search samples the slope on a grid finer than every component, and
+        refines it wherever a turn could hide. It can miss only a peak that is within rounding of
+        being a shoulder. For several targets no method can promise every peak: this one climbs from
+        each component's mean and from each pair's overlap.
+
+        Parameters
+        ----------
+        min_prominence : float
+            Leave out a peak that rises above the pass to a higher one by less than this fraction of
+            the highest peak's density. Its mass goes to its neighbour. For several targets, the
+            pass is sought along straight lines.
+        max_modes : int, optional
+            Keep only so many of the highest.
+
+        Returns
+        -------
+        Modes
+        """
+        prominence = float(
+            _probabilities(_checks.number(min_prominence, "min_prominence"), "min_prominence")
+        )
+        limit = 2**31 if max_modes is None else _checks.count(max_modes, "max_modes")
+        table = self._parameters.core().modes(prominence, limit)
+        return Modes(self._squeeze(table[..., :-2]), table[..., -2], table[..., -1])
+
+    def hdr(self, coverage: ArrayLike = 0.9) -> Array:
+        """Return the highest-density region: the shortest set with a given probability.
+
+        Parameters
+        ----------
+        coverage : probability
+
+        Returns
+        -------
+        ndarray of shape (n, most pieces, 2)
+            The lower and upper end of each of its intervals, ascending, and padded with NaN.
+        """
+        self._require_one_target("hdr")
+        levels = self._levels(coverage, "coverage")[:, 0, 0]
+        return self._parameters.core().highest_density_region(levels)
+
+    def sample(self, size: int = 1, random_state: Seed = None) -> Array:
+        """Draw from each row's distribution; jointly for several targets.
+
+        Parameters
+        ----------
+        size : int
+        random_state : int or Generator, optional
+
+        Returns
+        -------
+        ndarray of shape (n, size), or (n, size, L)
+        """
+        seed = int(_checks.generator(random_state).integers(2**63))
+        return self._squeeze(self._parameters.core().sample(_checks.count(size, "size", 0), seed))
+
+    def _answer(self, query: str, values: Array, upper: Array | None = None) -> Array:
+        """Put a query to each target, at (n, m, L) values."""
+        answers = self._parameters.core().answer(query, values, values if upper is None else upper)
+        return self._squeeze(answers)
+
+    def _levels(self, levels: ArrayLike, name: str) -> Array:
+        """Return probabilities as (n, 1, L)."""
+        return self._per_row(_probabilities(levels, name), name, self.n_targets)[:, None]
+
+    def _shared(self, array: Array, name: str) -> Array:
+        """Return m numbers that all rows and targets share as (n, m, L)."""
+        if array.ndim > 1:
+            raise ValueError(f"{name} must have shape (m,), not {array.shape}")
+        return np.broadcast_to(array.reshape(-1, 1), (len(self), array.size, self.n_targets))
+
+    def _grid(self, values: ArrayLike, query: str) -> Array:
+        self._require_one_target(query)
+        return self._shared(_checks.not_nan(values, "values"), "values")
+
+    def _require_one_target(self, query: str) -> None:
+        if self.n_targets > 1:
+            raise ValueError(f"{query} is for one target; choose it first, with marginal(index)")
+
+
+def _probabilities(levels: ArrayLike, name: str) -> Array:
+    array = _checks.not_nan(levels, name)
+    _checks.require_all((array >= 0) & (array <= 1), array, name, "probabilities, from 0 to 1")
+    return array

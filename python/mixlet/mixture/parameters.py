@@ -1,0 +1,197 @@
+"""The arrays behind a `Mixture`, and the operations that turn one mixture exactly into another."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from mixlet import _checks, _core
+from mixlet._checks import Array
+
+_SMALLEST_SCALE = 1e-300  # its inverse must be finite
+
+
+@dataclass(frozen=True, eq=False)
+class Parameters:
+    """n mixtures of K components over L targets. Nothing writes to the arrays."""
+
+    weights: Array  # (n, K)
+    means: Array  # (n, K, L)
+    scales: Array  # (n, K, L), those of each target on its own
+    factors: Array | None = None  # (n, K, L, L), lower triangular, with F'F the precision
+
+    @classmethod
+    def checked(cls, weights: Any, means: Any, scales: Any, covariances: Any) -> Parameters:
+        """Check and copy the arguments of `Mixture`."""
+        weights, means = _checks.finite(weights, "weights"), _checks.finite(means, "means")
+        if weights.ndim != 2 or not weights.shape[1]:
+            raise ValueError(f"weights must have shape (n, K), not {weights.shape}")
+        n, K = weights.shape
+        if means.shape[:2] != (n, K) or means.shape[2:] == (0,) or means.ndim > 3:
+            raise ValueError(
+                f"means must have shape ({n}, {K}) or ({n}, {K}, L), not {means.shape}"
+            )
+        totals = weights.sum(axis=1)
+        _checks.require_all(weights >= 0, weights, "weights", "no negative weights")
+        _checks.require_all(abs(totals - 1) < 1e-4, totals, "the sum of the weights", "1")
+        weights = weights / totals[:, None]
+        if (scales is None) == (covariances is None):
+            raise ValueError("give either scales or covariances")
+        if scales is None:
+            means = np.atleast_3d(means.copy())
+            return cls.correlated(weights, means, _factors_of(covariances, means.shape))
+
+        scales = _checks.finite(scales, "scales")
+        if scales.shape != means.shape:
+            raise ValueError(
+                f"scales must have the shape of means, {means.shape}, not {scales.shape}"
+            )
+        _checks.require_all(scales >= _SMALLEST_SCALE, scales, "scales", "positive numbers")
+        return cls(weights, np.atleast_3d(means.copy()), np.atleast_3d(scales.copy()))
+
+    @classmethod
+    def correlated(cls, weights: Array, means: Array, factors: Array) -> Parameters:
+        """Make Gaussian components from the factors of their precisions."""
+        if means.shape[2] == 1:
+            return cls(weights, means, 1 / factors[..., 0])
+        unscaled = cls(weights, means, np.broadcast_to(1.0, means.shape), factors)
+        return replace(unscaled, scales=np.sqrt(unscaled.component_spreads(as_matrix=False)))
+
+    def core(self) -> _core.Batch:
+        """Return the core's view of the arrays."""
+        families = [(0, False, -np.inf, np.inf)] * self.means.shape[2]
+        return _core.Batch(self.weights, self.means, self.scales, self.factors, families)
+
+    def component_spreads(self, as_matrix: bool) -> Array:
+        """Return each component's (n, K, L) variances, or (n, K, L, L) covariances."""
+        n, K = self.weights.shape
+        apart = self._apart()
+        _, spreads = replace(apart, weights=np.ones((n * K, 1))).core().moments(as_matrix)
+        return spreads.reshape(n, K, *spreads.shape[1:])
+
+    def take(self, rows: Any) -> Parameters:
+        """Return some of the rows."""
+        return self._map(lambda array: array[rows])
+
+    def heaviest(self) -> Parameters:
+        """Keep only each row's heaviest component."""
+        rows, components = np.arange(len(self.weights)), self.weights.argmax(axis=1)
+        chosen = self._map(lambda array: array[rows, components, None])
+        return replace(chosen, weights=np.ones_like(chosen.weights))
+
+    def marginal(self, kept: list[int]) -> Parameters:
+        """Integrate the other targets out."""
+        means = self.means[:, :, kept]
+        if self.factors is None or len(kept) == 1:
+            return Parameters(self.weights, means, self.scales[:, :, kept])
+        factors = self._reordered_factors(kept)[:, :, : len(kept), : len(kept)]
+        return Parameters(self.weights, means, self.scales[:, :, kept], factors)
+
+    def condition(self, given: list[int], values: Array) -> Parameters:
+        """Fix some targets at (n, len(given)) values."""
+        known = self.marginal(given)
+        n, K, m = known.means.shape
+        points = np.repeat(values, K, axis=0)[:, None]
+        log_joint = known._apart().core().density(points, True).reshape(n, K)  # weights included
+        top = log_joint.max(axis=1, keepdims=True)
+        _checks.require_all(np.isfinite(top[:, 0]), values[:, 0], "given", "a density above zero")
+        weights = np.exp(log_joint - top)
+        weights /= weights.sum(axis=1, keepdims=True)
+
+        free = self._others(given)
+        if self.factors is None:
+            return replace(self.marginal(free), weights=weights)
+        lower = self._reordered_factors(given)[:, :, m:]
+        pull = lower[..., :m] @ (values[:, None] - known.means)[..., None]
+        means = self.means[:, :, free] - np.linalg.solve(lower[..., m:], pull)[..., 0]
+        return self.correlated(weights, means, lower[..., m:])
+
+    def affine(self, factor: Array, shift: Array) -> Parameters:
+        """Return the parameters of ``factor * y + shift``; both are (n or 1, 1, L)."""
+        factors = None
+        if self.factors is not None:  # each row's sign is free, and keeps the diagonal positive
+            factors = self.factors / factor[:, :, None, :] * np.sign(factor)[:, :, :, None]
+        return Parameters(
+            self.weights, self.means * factor + shift, self.scales * abs(factor), factors
+        )
+
+    @classmethod
+    def mix(cls, parts: Sequence[Parameters], shares: Array) -> Parameters:
+        """Pool the components of batches with the same rows; `shares` is (n or 1, len(parts))."""
+        scaled = [replace(p, weights=p.weights * shares[:, i, None]) for i, p in enumerate(parts)]
+        return cls._join(scaled, axis=1)
+
+    @classmethod
+    def concatenate(cls, parts: Sequence[Parameters]) -> Parameters:
+        """Put the rows of batches one after another."""
+        most = max(part.weights.shape[1] for part in parts)
+        return cls._join([part._padded(most) for part in parts], axis=0)
+
+    @classmethod
+    def _join(cls, parts: Sequence[Parameters], axis: int) -> Parameters:
+        if len({part.means.shape[2] for part in parts}) > 1:
+            raise ValueError("the mixtures must have the same number of targets")
+        factors = None
+        if any(part.factors is not None for part in parts):
+            factors = np.concatenate([part._all_factors() for part in parts], axis)
+        return cls(
+            np.concatenate([part.weights for part in parts], axis),
+            np.concatenate([part.means for part in parts], axis),
+            np.concatenate([part.scales for part in parts], axis),
+            factors,
+        )
+
+    def _map(self, function: Callable[[Array], Array]) -> Parameters:
+        arrays = {name: a for name, a in vars(self).items() if isinstance(a, np.ndarray)}
+        changed: dict[str, Any] = {name: function(array) for name, array in arrays.items()}
+        return replace(self, **changed)
+
+    def _apart(self) -> Parameters:
+        """Make each component a row of its own, still with its weight."""
+        return self._map(lambda array: array.reshape(self.weights.size, 1, *array.shape[2:]))
+
+    def _padded(self, n_components: int) -> Parameters:
+        """Add copies of the last component, with no weight."""
+        K = self.weights.shape[1]
+        if n_components == K:
+            return self
+        padded = self._map(lambda array: array[:, np.arange(n_components).clip(max=K - 1)])
+        return replace(padded, weights=padded.weights * (np.arange(n_components) < K))
+
+    def _all_factors(self) -> Array:
+        if self.factors is None:
+            return np.eye(self.means.shape[2]) / self.scales[..., None]
+        return self.factors
+
+    def _others(self, targets: list[int]) -> list[int]:
+        return [target for target in range(self.means.shape[2]) if target not in targets]
+
+    def _reordered_factors(self, first: list[int]) -> Array:
+        """Return the factors for these targets followed by the others.
+
+        The leading block is then that of their marginal. QR cannot fail, as Cholesky could.
+        """
+        backwards = (first + self._others(first))[::-1]
+        lower = np.flip(np.linalg.qr(self._all_factors()[..., backwards], mode="r"), axis=(2, 3))
+        return np.asarray(lower * np.sign(np.diagonal(lower, axis1=2, axis2=3))[..., None])
+
+
+def _factors_of(covariances: Any, shape: tuple[int, ...]) -> Array:
+    covariances = _checks.finite(covariances, "covariances")
+    if covariances.shape != (*shape, shape[2]):
+        raise ValueError(
+            f"covariances must have shape {(*shape, shape[2])}, not {covariances.shape}"
+        )
+    spreads = np.sqrt(abs(np.diagonal(covariances, axis1=2, axis2=3)))
+    asymmetry = abs(covariances - covariances.swapaxes(2, 3))
+    is_symmetric = asymmetry <= 1e-6 * spreads[..., None] * spreads[..., None, :]
+    _checks.require_all(is_symmetric, covariances, "covariances", "symmetric matrices")
+    try:
+        # Inverting the upper triangle takes no pivots, so it is plain back substitution.
+        return np.linalg.inv(np.linalg.cholesky(covariances).swapaxes(2, 3)).swapaxes(2, 3)
+    except np.linalg.LinAlgError:
+        row, k = np.unravel_index(np.linalg.eigvalsh(covariances)[..., 0].argmin(), shape[:2])
+        raise ValueError(f"covariances[{row}, {k}] is not positive definite") from None
