@@ -9,6 +9,7 @@
 #include <functional>
 #include <optional>
 #include <span>
+#include <vector>
 
 #include "runtime/cpu.hpp"
 #include "runtime/index.hpp"
@@ -60,6 +61,16 @@ auto without_gil(const Work& work, const std::function<void()>& on_poll = nullpt
     if (on_poll) on_poll();
   });
   return work();
+}
+
+// Returns a new array, which fill(data, n_threads) fills without the GIL.
+template <class T = double, class Fill>
+Array<T> computed(std::vector<Index> shape, const Fill& fill, std::optional<int> n_threads = {}) {
+  Array<T> result(std::move(shape));
+  T* const data = result.mutable_data();
+  const int count = thread_count(n_threads);
+  without_gil([&] { fill(data, count); });
+  return result;
 }
 
 }  // namespace mixlet::bindings

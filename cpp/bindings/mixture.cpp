@@ -62,16 +62,6 @@ struct OwningBatch : Batch {
   py::tuple arrays;
 };
 
-// Returns a new array, which fill(data, n_threads) fills without the GIL.
-template <class Fill>
-Array<double> computed(std::vector<Index> shape, const Fill& fill) {
-  Array<double> result(std::move(shape));
-  double* const data = result.mutable_data();
-  const int n_threads = default_thread_count();
-  without_gil([&] { fill(data, n_threads); });
-  return result;
-}
-
 template <class Find>
 Array<double> padded(const Find& find) {
   const int n_threads = default_thread_count();

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "bindings/bindings.hpp"
+#include "network/derivatives.hpp"
 #include "network/engine.hpp"
 #include "network/objective.hpp"
 
@@ -83,60 +84,102 @@ class OwningObjective final : Owned<T>, public NetworkObjective<T> {
         NetworkObjective<T>(engine, this->dataset, this->penalties, n_threads) {}
 };
 
+using Threads = std::optional<int>;
+using Integers = Array<std::int32_t>;
+
+template <class T>
+std::unique_ptr<Engine<T>> make_engine(const Integers& offsets, const Integers& sources,
+                                       const Integers& activations, const Integers& depths,
+                                       const Integers& inputs, const Integers& outputs,
+                                       const std::string& loss,
+                                       const std::map<std::string, double>& options) {
+  const Topology topology{span_of(offsets), span_of(sources), span_of(activations),
+                          span_of(depths),  span_of(inputs),  span_of(outputs)};
+  return std::make_unique<Engine<T>>(topology, LossSpec{loss, options});
+}
+
+template <class T>
+Array<T> forward(const Engine<T>& engine, const Array<T>& weights, py::handle rows, bool activate,
+                 Threads n_threads) {
+  const RowSource inputs = source_of(rows, "X");
+  const auto fill = [&](T* result, int n) {
+    engine.forward(span_of(weights), inputs, activate, result, n);
+  };
+  return computed<T>({inputs.size(), engine.plan().n_outputs()}, fill, n_threads);
+}
+
+// Returns (error, gradient); the gradient is empty unless it is wanted.
+template <class T>
+py::tuple evaluate(const Engine<T>& engine, const Array<T>& weights, const py::tuple& data,
+                   bool with_gradient, Threads n_threads) {
+  const Dataset dataset = dataset_of(data);
+  const Index size = with_gradient ? weights.size() : 0;
+  double error = 0;
+  const auto fill = [&](T* result, int n) {
+    error = engine.error(span_of(weights), dataset, {dataset.inputs.size()},
+                         std::span(result, size), n);
+  };
+  const Array<T> gradient = computed<T>({size}, fill, n_threads);
+  return py::make_tuple(error, gradient);
+}
+
+template <class T>
+std::unique_ptr<Objective<T>> objective(const Engine<T>& engine, const py::tuple& data,
+                                        const Array<T>& penalties, bool is_validation,
+                                        Threads n_threads) {
+  const auto values = span_of(penalties);
+  Owned<T> owned{data, dataset_of(data, is_validation), {values.begin(), values.end()}};
+  return std::make_unique<OwningObjective<T>>(engine, std::move(owned), thread_count(n_threads));
+}
+
+template <class T>
+Array<T> jacobian(const Engine<T>& engine, const Array<T>& weights, py::handle rows,
+                  Threads n_threads) {
+  const RowSource inputs = source_of(rows, "X");
+  const auto fill = [&](T* result, int n) {
+    Derivatives(engine, span_of(weights), n).jacobian(inputs, result);
+  };
+  return computed<T>({inputs.size(), engine.plan().n_outputs(), engine.plan().n_inputs}, fill,
+                     n_threads);
+}
+
+// The matrix times a direction, or with none the whole matrix.
+template <class T>
+Array<T> curvature(const Engine<T>& engine, const Array<T>& weights, const py::tuple& data,
+                   bool exact, const std::optional<Array<T>>& direction, Threads n_threads) {
+  const Dataset dataset = dataset_of(data);
+  const Curvature kind = exact ? Curvature::exact : Curvature::gauss_newton;
+  const auto fill = [&](T* result, int n) {
+    const Derivatives derivatives(engine, span_of(weights), n);
+    if (!direction) return derivatives.curvature_matrix(dataset, kind, result);
+    derivatives.curvature_products(dataset, kind, span_of(*direction), result);
+  };
+  const Index size = engine.plan().n_weights;
+  return computed<T>(direction ? std::vector<Index>{direction->size()} : std::vector{size, size},
+                     fill, n_threads);
+}
+
+template <class T>
+Array<T> output_covariance(const Engine<T>& engine, const Array<T>& weights, py::handle rows,
+                           const Array<T>& directions, Threads n_threads) {
+  const RowSource inputs = source_of(rows, "X");
+  const auto fill = [&](T* result, int n) {
+    Derivatives(engine, span_of(weights), n).output_covariance(inputs, span_of(directions), result);
+  };
+  return computed<T>({inputs.size(), engine.plan().n_outputs(), engine.plan().n_outputs()}, fill,
+                     n_threads);
+}
+
 template <class T>
 void bind_engine(py::module_& module, const char* name) {
-  using Integers = Array<std::int32_t>;
-  using Threads = std::optional<int>;
   py::class_<Engine<T>>(module, name, py::module_local())
-      .def(
-          py::init([](const Integers& offsets, const Integers& sources, const Integers& activations,
-                      const Integers& depths, const Integers& inputs, const Integers& outputs,
-                      const std::string& loss, const std::map<std::string, double>& options) {
-            const Topology topology{span_of(offsets), span_of(sources), span_of(activations),
-                                    span_of(depths),  span_of(inputs),  span_of(outputs)};
-            return std::make_unique<Engine<T>>(topology, LossSpec{loss, options});
-          }))
-      .def("forward",
-           [](const Engine<T>& engine, const Array<T>& weights, py::handle rows, bool activate,
-              Threads n_threads) {
-             const RowSource inputs = source_of(rows, "X");
-             Array<T> outputs({inputs.size(), engine.plan().n_outputs()});
-             T* const result = outputs.mutable_data();
-             const int n = thread_count(n_threads);
-             without_gil([&] { engine.forward(span_of(weights), inputs, activate, result, n); });
-             return outputs;
-           })
-      .def("error",
-           [](const Engine<T>& engine, const Array<T>& weights, const py::tuple& data,
-              Threads n_threads) {
-             const Dataset dataset = dataset_of(data);
-             const int n = thread_count(n_threads);
-             return without_gil([&] {
-               return engine.error(span_of(weights), dataset, {dataset.inputs.size()}, {}, n);
-             });
-           })
-      .def("error_and_gradient",
-           [](const Engine<T>& engine, const Array<T>& weights, const py::tuple& data,
-              Threads n_threads) {
-             const Dataset dataset = dataset_of(data);
-             Array<T> gradient(weights.size());
-             const std::span<T> result = mutable_span_of(gradient);
-             const int n = thread_count(n_threads);
-             const double error = without_gil([&] {
-               return engine.error(span_of(weights), dataset, {dataset.inputs.size()}, result, n);
-             });
-             return py::make_tuple(error, gradient);
-           })
-      .def(
-          "objective",
-          [](const Engine<T>& engine, const py::tuple& data, const Array<T>& penalties,
-             bool is_validation, Threads n_threads) -> std::unique_ptr<Objective<T>> {
-            const auto values = span_of(penalties);
-            Owned<T> owned{data, dataset_of(data, is_validation), {values.begin(), values.end()}};
-            return std::make_unique<OwningObjective<T>>(engine, std::move(owned),
-                                                        thread_count(n_threads));
-          },
-          py::keep_alive<0, 1>());
+      .def(py::init(&make_engine<T>))
+      .def("forward", &forward<T>)
+      .def("evaluate", &evaluate<T>)
+      .def("objective", &objective<T>, py::keep_alive<0, 1>())
+      .def("jacobian", &jacobian<T>)
+      .def("curvature", &curvature<T>)
+      .def("output_covariance", &output_covariance<T>);
 }
 
 }  // namespace

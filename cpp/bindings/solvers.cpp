@@ -6,6 +6,7 @@
 
 #include "bindings/bindings.hpp"
 #include "solvers/adam.hpp"
+#include "solvers/posterior.hpp"
 #include "solvers/scg.hpp"
 #include "solvers/sgd.hpp"
 
@@ -107,6 +108,13 @@ void bind_solvers(py::module_& module) {
       .def(py::init<Batching, double>());
   py::class_<AdamOptions>(module, "AdamOptions", py::module_local())
       .def(py::init<Batching, double, double, bool, double, std::vector<Index>, double, double>());
+  module.def("posterior_root", [](const Array<double>& matrix, const Array<double>& penalties) {
+    return computed({matrix.shape(0), matrix.size() / std::max<Index>(1, matrix.shape(0))},
+                    [&](double* root, int) {
+                      std::ranges::copy(span_of(matrix), root);
+                      posterior_root(std::span(root, matrix.size()), span_of(penalties));
+                    });
+  });
   bind_objective<float>(module, "Objective32");
   bind_objective<double>(module, "Objective64");
 }

@@ -5,11 +5,18 @@
 //   template <class V> V error(const Row<V>& row) const;  // also writes row.deltas
 //   template <class V> void activate(V* outputs) const;
 //
-// and its file ends with `register_loss<Formula>("name")`. V is a pack, so the "row" is several.
+// and its file ends with `register_loss<Formula>("name")`. V is a pack, so the "row" is
+// several, or a dual number over one, which gives the curvature. A formula that is not convex in
+// the outputs also has
+//
+//   template <class V> void fisher(const Row<V>& row, const V* tangents) const;
+//
+// which writes a positive semi-definite stand-in for its curvature, times `tangents`, to
+// row.deltas.
 #pragma once
 
 #include "losses/loss.hpp"
-#include "runtime/exponential.hpp"
+#include "runtime/dual.hpp"
 #include "runtime/scratch.hpp"
 
 namespace mixlet {
@@ -28,6 +35,8 @@ struct Row {
 template <class T, class Formula>
 class FormulaLoss final : public Loss<T> {
   using V = LossPack<T>;
+  static constexpr bool has_fisher =
+      requires(Formula f, Row<V> row) { f.fisher(row, row.outputs); };
 
  public:
   explicit FormulaLoss(const LossSpec& spec) : formula_(spec), shape_(formula_.shape()) {}
@@ -45,6 +54,28 @@ class FormulaLoss final : public Loss<T> {
       if (deltas) add_deltas(tile, weight, row.deltas, deltas + r);
     }
     return sum_lanes(sum);
+  }
+
+  void curvature(const LossTile<T>& tile, Curvature kind, const T* tangents,
+                 T* products) const override {
+    const Buffers<V> plain(shape_);
+    const Buffers<Dual<V>> dual(shape_);
+    const Scratch<V> direction(shape_.n_outputs);
+    for (Index r = 0; r < tile.n_rows; r += V::size) {
+      gather(tile, tile.values + r, plain.outputs);
+      gather(tile, tangents + r, direction.data());
+      const Row<V> row = plain.row(tile, r);
+      if (has_fisher && kind == Curvature::gauss_newton) {
+        if constexpr (has_fisher) formula_.fisher(row, direction.data());
+      } else {
+        for (Index k = 0; k < shape_.n_outputs; ++k)
+          dual.outputs[k] = {plain.outputs[k], direction[k]};
+        const Row<Dual<V>> dual_row = dual.row(tile, r);
+        formula_.error(dual_row);
+        for (Index k = 0; k < shape_.n_outputs; ++k) row.deltas[k] = dual_row.deltas[k].tangent;
+      }
+      add_deltas(tile, V::load(tile.sample_weights + r), row.deltas, products + r);
+    }
   }
 
   void activate(const LossTile<T>& tile) const override {

@@ -40,6 +40,11 @@ struct LossTile {
   const T* sample_weights = nullptr;  // zero in the padding
 };
 
+enum class Curvature {
+  exact,
+  gauss_newton,  // positive semi-definite
+};
+
 template <class T>
 class Loss {
  public:
@@ -50,6 +55,11 @@ class Loss {
   // Returns the weighted error, and adds its derivatives to the outputs' lines of `deltas`, unless
   // that is null.
   virtual double error(const LossTile<T>& tile, T* deltas) const = 0;
+
+  // Adds, to the outputs' lines of `products`, the weighted curvature by the outputs times those
+  // lines of `tangents`.
+  virtual void curvature(const LossTile<T>& tile, Curvature kind, const T* tangents,
+                         T* products) const = 0;
 
   // Replaces the outputs by the parameters of the predicted distribution.
   virtual void activate(const LossTile<T>& tile) const = 0;

@@ -31,7 +31,7 @@ class MixtureNLL {
         n_outputs_(couplings_ + (covariance_ == Covariance::full ? K * (L * (L - 1) / 2) : 0)) {}
 
   LossShape shape() const {
-    return {.n_outputs = n_outputs_, .target_width = L, .n_scratch = K + L};
+    return {.n_outputs = n_outputs_, .target_width = L, .n_scratch = K + 2 * L};
   }
 
   template <class V>
@@ -46,15 +46,26 @@ class MixtureNLL {
     const auto joint = softmax(posteriors, K, posteriors);  // (5.154)
 
     for (Index k = 0; k < K; ++k) {
-      const V gamma = posteriors[k];
-      row.deltas[k] -= gamma;  // (5.155)
-      // A component that is too far away to matter may have infinite deltas.
-      const auto is_idle = gamma == 0.0;
-      for (Index i = K + k; i < n_outputs_; i += K) {
-        row.deltas[i] = select(is_idle, V(0.0), gamma * row.deltas[i]);
-      }
+      row.deltas[k] -= posteriors[k];  // (5.155)
+      weigh_deltas(row, k, posteriors[k]);
     }
     return (prior.shift - joint.shift) + log(prior.sum / joint.sum) + L * half_log_two_pi;
+  }
+
+  // The mixing coefficients' Fisher information, and each component's times its responsibility.
+  template <class V>
+  void fisher(const Row<V>& row, const V* tangents) const {
+    error(row);
+    const V* posteriors = row.scratch;
+    V* priors = row.deltas;
+    softmax(row.outputs, K, priors);
+    V mean = 0.0;
+    for (Index k = 0; k < K; ++k) mean += priors[k] * tangents[k];
+    for (Index k = 0; k < K; ++k) {
+      row.deltas[k] = priors[k] * (tangents[k] - mean);
+      component_fisher(row, tangents, k);
+      weigh_deltas(row, k, posteriors[k]);
+    }
   }
 
   template <class V>
@@ -64,6 +75,15 @@ class MixtureNLL {
   }
 
  private:
+  template <class V>
+  MIXLET_INLINE void weigh_deltas(const Row<V>& row, Index k, V gamma) const {
+    // A component that is too far away to matter may have infinite deltas.
+    const auto is_idle = gamma == 0.0;
+    for (Index i = K + k; i < n_outputs_; i += K) {
+      row.deltas[i] = select(is_idle, V(0.0), gamma * row.deltas[i]);
+    }
+  }
+
   // Keeps exp(x) and exp(-x) finite.
   template <class V>
   static V tame(V x) {
@@ -129,6 +149,44 @@ class MixtureNLL {
       }
     }
     return log_density;
+  }
+
+  // With A the unit triangular matrix of couplings and D the scales, the blocks are A' D^-2 A for
+  // the means, 2 for a log scale, and the covariance over scale[i]^2 for row i of the couplings.
+  template <class V>
+  void component_fisher(const Row<V>& row, const V* tangents, Index k) const {
+    const auto mean = [&](Index i) { return means_ + i * K + k; };
+    const auto coupling = [&](Index i, Index j) {
+      return couplings_ + (i * (i - 1) / 2 + j) * K + k;
+    };
+    const auto a = [&](Index i, Index j) { return row.outputs[coupling(i, j)]; };
+    const bool is_shared = covariance_ == Covariance::spherical;
+    V* const precisions = row.scratch + K;
+    V* const x = precisions + L;
+    for (Index i = 0; i < L; ++i) {
+      const Index n = covariance_ == Covariance::full ? i : 0,
+                  log_scale = K + (is_shared ? 0 : i * K) + k;
+      const Scale<V> sigma = scale(row.outputs[log_scale]);
+      precisions[i] = square(sigma.inverse);
+      row.deltas[log_scale] =
+          (is_shared ? 2.0 * L : 2.0) * square(sigma.slope) * tangents[log_scale];
+
+      V pull = tangents[mean(i)];
+      for (Index j = 0; j < n; ++j) pull += a(i, j) * tangents[mean(j)];
+      row.deltas[mean(i)] = pull *= precisions[i];
+      for (Index j = 0; j < n; ++j) row.deltas[mean(j)] += a(i, j) * pull;
+
+      // The covariance is A^-1 D^2 A^-T: two triangular solves.
+      for (Index j = n - 1; j >= 0; --j) {
+        x[j] = tangents[coupling(i, j)];
+        for (Index p = j + 1; p < n; ++p) x[j] -= a(p, j) * x[p];
+      }
+      for (Index j = 0; j < n; ++j) {
+        x[j] = x[j] / precisions[j];
+        for (Index p = 0; p < j; ++p) x[j] -= a(j, p) * x[p];
+        row.deltas[coupling(i, j)] = x[j] * precisions[i];
+      }
+    }
   }
 
   Index K, L;  // components and targets

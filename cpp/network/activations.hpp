@@ -1,5 +1,5 @@
-// Each activation gives its value z = h(a), and its slope h'(a) from what the forward pass kept:
-// z, and for those that need it a second number, the memo.
+// Each activation gives its value z = h(a), and its slope h'(a) and bend h''(a) from what the
+// forward pass kept: z, and for those that need it a second number, the memo.
 #pragma once
 
 #include "network/plan.hpp"
@@ -17,6 +17,10 @@ struct Identity {
   MIXLET_INLINE static V slope(V, V) {
     return 1.0;
   }
+  template <class V>
+  MIXLET_INLINE static V bend(V, V) {
+    return 0.0;
+  }
 };
 
 struct Tanh {
@@ -28,6 +32,10 @@ struct Tanh {
   template <class V>
   MIXLET_INLINE static V slope(V z, V) {
     return 1.0 - z * z;
+  }
+  template <class V>
+  MIXLET_INLINE static V bend(V z, V) {
+    return -2.0 * z * (1.0 - z * z);
   }
 };
 
@@ -41,6 +49,10 @@ struct Sigmoid {
   MIXLET_INLINE static V slope(V z, V) {
     return z * (1.0 - z);
   }
+  template <class V>
+  MIXLET_INLINE static V bend(V z, V) {
+    return z * (1.0 - z) * (1.0 - 2.0 * z);
+  }
 };
 
 struct Relu {
@@ -53,6 +65,10 @@ struct Relu {
   MIXLET_INLINE static V slope(V z, V) {
     return select(z > 0.0, 1.0, 0.0);
   }
+  template <class V>
+  MIXLET_INLINE static V bend(V, V) {
+    return 0.0;
+  }
 };
 
 struct Silu {
@@ -64,6 +80,10 @@ struct Silu {
   template <class V>
   MIXLET_INLINE static V slope(V z, V gate) {
     return gate + z * (1.0 - gate);
+  }
+  template <class V>
+  MIXLET_INLINE static V bend(V z, V gate) {
+    return (1.0 - gate) * (2.0 * gate + z * (1.0 - 2.0 * gate));
   }
 };
 

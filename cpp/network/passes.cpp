@@ -51,17 +51,16 @@ void TilePasses<T>::forward(const T* weights) {
 }
 
 template <class T>
-void TilePasses<T>::clear_deltas() {
+void TilePasses<T>::clear(T* deltas) const {
   for (const Index line : plan_.lines_to_clear) {
-    T* const deltas = deltas_.data() + line * stride;
-    for (Index row = 0; row < tile_rows; row += V::size) V(0.0).store(deltas + row);
+    for (Index row = 0; row < tile_rows; row += V::size) V(0.0).store(deltas + line * stride + row);
   }
 }
 
 template <class T>
 void TilePasses<T>::backward(const T* weights, T* gradient) {
   for (const Layer& layer : plan_.layers | std::views::reverse) {
-    apply_slopes(layer, gradient);
+    apply_slopes(layer, deltas(), gradient);
     add_weight_gradient(layer, deltas(), values(), gradient);  // (5.53)
     propagate_back(layer, weights, deltas(), deltas(), layer.n_input_sources,
                    layer.owns_sources);  // (5.56)
@@ -69,16 +68,17 @@ void TilePasses<T>::backward(const T* weights, T* gradient) {
 }
 
 template <class T>
-void TilePasses<T>::apply_slopes(const Layer& layer, T* gradient) {
+void TilePasses<T>::apply_slopes(const Layer& layer, T* deltas, T* gradient, const T* bends,
+                                 const T* shifts) {
   const T* const z = values();
   const T* const memos = memos_.data();
-  T* const deltas = deltas_.data();
   with_activation(layer.activation, [&]<class H>(H) {
     for (Index unit = 0; unit < layer.n_units; ++unit) {
       V sum = 0.0;  // the deltas of padding rows are zero
       for_each_pack(layer.first_line + unit, 1, [=, &sum](Index at) {
         const V memo = H::keeps_memo ? V::load(memos + at) : V(0.0);
-        const V delta = V::load(deltas + at) * H::slope(V::load(z + at), memo);
+        V delta = V::load(deltas + at) * H::slope(V::load(z + at), memo);
+        if (bends) delta += V::load(bends + at) * V::load(shifts + at);
         delta.store(deltas + at);
         sum += delta;
       });

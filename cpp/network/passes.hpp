@@ -23,7 +23,7 @@ class TilePasses {
   void forward(const T* weights);
 
   // Prepares the deltas. The caller then adds dE/dz to the outputs' lines.
-  void clear_deltas();
+  void clear_deltas() { clear(deltas()); }
 
   // Propagates the deltas, and adds the tile's share to the gradient.
   void backward(const T* weights, T* gradient);
@@ -42,7 +42,12 @@ class TilePasses {
   void add_weight_gradient(const Layer& layer, const T* deltas, const T* values, T* gradient);
 
   // Turns the layer's deltas from dE/dz into dE/da, whose sums over rows are the biases' gradient.
-  void apply_slopes(const Layer& layer, T* gradient);
+  // With `bends`, it also adds those times `shifts`, as the R-operator needs.
+  void apply_slopes(const Layer& layer, T* deltas, T* gradient, const T* bends = nullptr,
+                    const T* shifts = nullptr);
+
+  // Zeroes the lines that the backward pass only adds to.
+  void clear(T* deltas) const;
 
   // Calls f(position) for each pack of rows on the given lines.
   template <class F>

@@ -37,6 +37,7 @@ struct Layer {
   Index matrix, stride, biases;
 
   Index n_sources() const { return std::ssize(sources); }
+  bool has_hidden_sources() const { return n_input_sources < n_sources(); }
   bool sources_are_consecutive() const {
     return sources.empty() || sources.back() - sources.front() + 1 == n_sources();
   }

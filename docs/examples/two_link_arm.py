@@ -52,4 +52,7 @@ left.plot(*goals[row], "k*", markersize=14, label="goal")
 left.set_aspect("equal")
 left.legend()
 mx.plot.joint(dist, row, ax=right).set(xlabel="shoulder angle", ylabel="elbow angle")
+near = poses[row, 0, :, None] + [-0.015, 0.015]
+right.set(xlim=near[0], ylim=near[1], title="The density near the first mode")
+right.locator_params(nbins=4)
 figure.savefig("two_link_arm.png")

@@ -5,11 +5,14 @@ from typing import TYPE_CHECKING, Any
 
 from mixlet import init, losses, metrics, solvers
 from mixlet.config import __version__, show_config
+from mixlet.evidence import Evidence
 from mixlet.gradient_check import GradientCheck, check_gradient
 from mixlet.graph import Graph, Unit
 from mixlet.minimize import scg
 from mixlet.mixture import Mixture, Modes
 from mixlet.network import Network
+from mixlet.penalties import weight_groups
+from mixlet.posterior import Posterior
 from mixlet.rows import Feature, RowView
 from mixlet.training import Progress, TrainResult, train
 from mixlet.wrappers import predict_dist
@@ -18,12 +21,14 @@ if TYPE_CHECKING:
     from mixlet import plot, reference
 
 __all__ = [
+    "Evidence",
     "Feature",
     "GradientCheck",
     "Graph",
     "Mixture",
     "Modes",
     "Network",
+    "Posterior",
     "Progress",
     "RowView",
     "TrainResult",
@@ -40,6 +45,7 @@ __all__ = [
     "show_config",
     "solvers",
     "train",
+    "weight_groups",
 ]
 
 # These import Matplotlib or SciPy, so they load on first use.

@@ -10,6 +10,7 @@ _Solver: TypeAlias = ScgOptions | SgdOptions | AdamOptions
 
 def describe_build() -> dict[str, str]: ...
 def default_thread_count() -> int: ...
+def posterior_root(matrix: _Array, penalties: _Array, /) -> _Array: ...
 
 class Batch:
     def __init__(
@@ -91,10 +92,22 @@ class Engine64:
     def forward(
         self, weights: _Array, rows: _Rows, activate: bool, n_threads: int | None, /
     ) -> _Array: ...
-    def error(self, weights: _Array, data: _Data, n_threads: int | None, /) -> float: ...
-    def error_and_gradient(
-        self, weights: _Array, data: _Data, n_threads: int | None, /
+    def evaluate(
+        self, weights: _Array, data: _Data, with_gradient: bool, n_threads: int | None, /
     ) -> tuple[float, _Array]: ...
+    def jacobian(self, weights: _Array, rows: _Rows, n_threads: int | None, /) -> _Array: ...
+    def curvature(
+        self,
+        weights: _Array,
+        data: _Data,
+        exact: bool,
+        direction: _Array | None,
+        n_threads: int | None,
+        /,
+    ) -> _Array: ...
+    def output_covariance(
+        self, weights: _Array, rows: _Rows, directions: _Array, n_threads: int | None, /
+    ) -> _Array: ...
     def objective(
         self, data: _Data, penalties: _Array, is_validation: bool, n_threads: int | None, /
     ) -> Objective64: ...

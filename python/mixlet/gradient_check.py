@@ -62,7 +62,7 @@ def check_gradient(
     def error_after(position: int, change: float) -> float:
         weights = exact._weights.copy()
         weights[position] += change
-        return exact._engine.error(weights, data, None)
+        return exact._engine.evaluate(weights, data, False, None)[0]
 
     differences = [error_after(i, step) - error_after(i, -step) for i in range(net.n_weights)]
     numeric = np.array(differences) / (2 * step)

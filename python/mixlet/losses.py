@@ -26,6 +26,8 @@ class Loss:
 
     #: Whether the outputs are raw scores, which the loss itself turns into probabilities or scales.
     takes_raw_scores: ClassVar[bool] = True
+    #: Whether the loss stands for Gaussian noise of a size that it does not itself predict.
+    has_noise: ClassVar[bool] = False
     #: A factor on the first weights into the outputs.
     output_gain: ClassVar[float] = 1.0
 
@@ -55,6 +57,10 @@ class Loss:
         """Turn (n, n_outputs) activated outputs into distributions."""
         raise TypeError(f"{type(self).__name__} predicts no mixture; use predict, or MixtureNLL")
 
+    def _moderated(self, outputs: Array, covariances: Array) -> Array | None:
+        """Average the prediction over uncertain outputs; None if that leaves it as it is."""
+        return None
+
     def _keep(self, **checked: object) -> None:
         """Store checked arguments as plain Python values, although the class is frozen."""
         vars(self).update(checked)
@@ -72,6 +78,7 @@ class SquaredError(Loss):
 
     n_targets: int = 1
     takes_raw_scores: ClassVar[bool] = False
+    has_noise: ClassVar[bool] = True
 
     def __post_init__(self) -> None:
         self._keep(n_targets=_checks.count(self.n_targets, "n_targets"))
@@ -102,6 +109,10 @@ class BinaryCrossEntropy(Loss):
         """One logit for each target."""
         return {"logits": self.n_targets}
 
+    def _moderated(self, outputs: Array, covariances: Array) -> Array:
+        scores = outputs * _moderation(np.diagonal(covariances, axis1=1, axis2=2))
+        return self._prediction(np.exp(-np.logaddexp(0, -scores)))  # PRML 5.190
+
 
 @dataclass(frozen=True)
 class SoftmaxCrossEntropy(Loss):
@@ -127,6 +138,14 @@ class SoftmaxCrossEntropy(Loss):
     def target_width(self) -> int:
         """One column, of labels."""
         return 1
+
+    def _moderated(self, outputs: Array, covariances: Array) -> Array:
+        # Only differences between logits matter, so it is those that are moderated.
+        variances = np.diagonal(covariances, axis1=1, axis2=2)
+        spreads = variances[:, :, None] + variances[:, None, :] - 2 * covariances
+        leads = (outputs[:, None, :] - outputs[:, :, None]) * _moderation(spreads)
+        probabilities = np.exp(-np.logaddexp.reduce(leads, axis=2))
+        return np.asarray(probabilities / probabilities.sum(axis=1, keepdims=True))
 
 
 @dataclass(frozen=True)
@@ -214,3 +233,8 @@ class MixtureNLL(Loss):
         excess = np.maximum(scales - self.min_scale, self.min_scale / 100)
         outputs = np.concatenate([np.log(weights), np.log(excess).T.ravel(), means.T.ravel()])
         return np.pad(outputs, (0, self.n_outputs - len(outputs)))
+
+
+def _moderation(variances: Array) -> Array:
+    """Return the factor by which uncertainty shrinks a logit (PRML 4.154)."""
+    return 1 / np.sqrt(1 + np.pi / 8 * variances)

@@ -15,7 +15,7 @@ from mixlet.graph import Graph, Unit, layered
 from mixlet.losses import Loss, SquaredError
 from mixlet.mixture import Mixture
 from mixlet.rows import RowView, as_rows
-from mixlet.topology import ACTIVATIONS, Topology
+from mixlet.topology import ACTIVATIONS, Topology, check_matrix_size
 
 if TYPE_CHECKING:
     Rows = ArrayLike | RowView
@@ -207,7 +207,7 @@ class Network:
         float
         """
         data = self._data(X, T, sample_weight)
-        return self._engine.error(self._weights, data, _checks.threads(n_threads))
+        return self._engine.evaluate(self._weights, data, False, _checks.threads(n_threads))[0]
 
     def error_and_gradient(
         self,
@@ -230,7 +230,74 @@ class Network:
         gradient : ndarray of shape (n_weights,)
         """
         data = self._data(X, T, sample_weight)
-        return self._engine.error_and_gradient(self._weights, data, _checks.threads(n_threads))
+        return self._engine.evaluate(self._weights, data, True, _checks.threads(n_threads))
+
+    def jacobian(self, X: Rows, *, n_threads: int | None = None) -> Array:
+        """Compute the derivatives of `forward` by the inputs (PRML 5.70).
+
+        Parameters
+        ----------
+        X : array_like of shape (n, n_inputs)
+        n_threads : int, optional
+
+        Returns
+        -------
+        ndarray of shape (n, n_outputs, n_inputs)
+        """
+        rows, _ = as_rows(X, "X", self.n_inputs)
+        return self._engine.jacobian(self._weights, rows, _checks.threads(n_threads))
+
+    def hessian_vector(
+        self,
+        X: Rows,
+        T: Rows,
+        v: ArrayLike,
+        sample_weight: ArrayLike | None = None,
+        *,
+        kind: str = "exact",
+        n_threads: int | None = None,
+    ) -> Array:
+        """Multiply a vector by the error's Hessian, for less than three gradients (PRML 5.4.6).
+
+        Parameters
+        ----------
+        X, T, sample_weight, kind, n_threads
+            As for `hessian`.
+        v : array_like of shape (n_weights,)
+
+        Returns
+        -------
+        ndarray of shape (n_weights,)
+        """
+        return self._curvature(
+            self._data(X, T, sample_weight), kind, self._like_weights(v, "v"), n_threads
+        )
+
+    def hessian(
+        self,
+        X: Rows,
+        T: Rows,
+        sample_weight: ArrayLike | None = None,
+        *,
+        kind: str = "exact",
+        n_threads: int | None = None,
+    ) -> Array:
+        """Compute the error's second derivatives by the weights, for up to 5,000 weights.
+
+        Parameters
+        ----------
+        X, T, sample_weight, n_threads
+            As for `error`.
+        kind : {"exact", "gauss_newton"}
+            The second is positive semi-definite. For a mixture it takes each component's Fisher
+            information, weighted by its responsibility.
+
+        Returns
+        -------
+        ndarray of shape (n_weights, n_weights)
+        """
+        check_matrix_size(self.n_weights, "hessian_vector")
+        return self._curvature(self._data(X, T, sample_weight), kind, None, n_threads)
 
     def dump(self, language: str) -> str:
         """Write `forward` as the source text of a function, with one formula for each unit.
@@ -320,6 +387,12 @@ class Network:
     def _forward(self, X: Rows, activate: bool, n_threads: int | None) -> Array:
         rows, _ = as_rows(X, "X", self.n_inputs)
         return self._engine.forward(self._weights, rows, activate, _checks.threads(n_threads))
+
+    def _curvature(
+        self, data: _core._Data, kind: str, v: Array | None, n_threads: int | None
+    ) -> Array:
+        is_exact = _checks.choice(kind, "kind", ["exact", "gauss_newton"]) == "exact"
+        return self._engine.curvature(self._weights, data, is_exact, v, _checks.threads(n_threads))
 
     def _data(
         self, X: Rows, T: Rows, sample_weight: Any = None, *, prefix: str = ""

@@ -74,9 +74,19 @@ class RowView:
         spreads = [] if noise is None else _checks.finite(noise, "noise").tolist()
         self.shape = (len(array if indices is None else indices), len(features) or array.shape[1])
         self._view = _core.View(array, indices, features, spreads)
+        self._recipe = array, indices, features, noise
 
     def __len__(self) -> int:
         return self.shape[0]
+
+    def __getitem__(self, rows: slice) -> RowView:
+        array, indices, features, noise = self._recipe
+        if indices is None:
+            return RowView(array[rows], None, features, noise)
+        return RowView(array, indices[rows], features, noise)
+
+    def __reduce__(self) -> tuple[type, tuple[Any, ...]]:
+        return RowView, self._recipe
 
 
 def as_rows(values: Any, name: str, width: int) -> tuple[Array | _core.View, int]:

@@ -14,6 +14,7 @@ BIAS = 0  # the bias unit's number
 
 MAX_UNITS = 200_000
 MAX_WEIGHTS = 50_000_000
+MAX_MATRIX_WEIGHTS = 5_000  # 200 MB in float64
 
 
 def check_size(n_units: int, n_weights: int) -> None:
@@ -21,6 +22,15 @@ def check_size(n_units: int, n_weights: int) -> None:
     for size, limit, what in (n_weights, MAX_WEIGHTS, "weights"), (n_units, MAX_UNITS, "units"):
         if size > limit:
             raise ValueError(f"the network would have {size:,} {what}; the limit is {limit:,}")
+
+
+def check_matrix_size(n_weights: int, alternative: str) -> None:
+    """Refuse a weights-by-weights matrix that is too large."""
+    if n_weights > MAX_MATRIX_WEIGHTS:
+        raise ValueError(
+            f"a full matrix over {n_weights:,} weights is too large; the limit is "
+            f"{MAX_MATRIX_WEIGHTS:,}. Use {alternative} instead"
+        )
 
 
 @dataclass(frozen=True, eq=False)

@@ -13,8 +13,11 @@ from numpy.typing import ArrayLike
 from mixlet import _checks, _core
 from mixlet._checks import Array, Seed
 from mixlet._progress import ProgressBar
+from mixlet.evidence import Evidence, as_evidence
 from mixlet.network import Network
-from mixlet.solvers import Solver, as_solver
+from mixlet.penalties import WeightDecay, penalties_for
+from mixlet.posterior import Posterior
+from mixlet.solvers import SCG, Solver, as_solver
 
 if TYPE_CHECKING:
     from mixlet.network import Rows
@@ -25,6 +28,7 @@ _ADVICE = {
     "stalled": "No step lowers the error; standardise the data, use float64, or set min_scale.",
     "diverged": "The error became infinite; lower the learning rate, or standardise the data.",
     "early_stopping": "The validation error stopped falling; the best weights were kept.",
+    "evidence_peaked": "The evidence stopped rising; the weights at its peak were kept.",
     "callback": "The callback asked to stop.",
 }
 
@@ -60,11 +64,15 @@ class TrainResult:
     error : float
         The training error of the weights that the network now has, without the penalty.
     n_iter : int
-    stop_reason : {"max_iter", "converged", "stalled", "diverged", "early_stopping", "callback"}
+    stop_reason : str
+        "max_iter", "converged", "stalled", "diverged", "early_stopping", "evidence_peaked" or
+        "callback". See `message`.
     best_iter : int
-        The iteration whose weights were kept: with validation data the best, otherwise the last.
+        The iteration whose weights were kept: the last, unless validation or the evidence chose.
     history : dict of str to ndarray of shape (n_iter,)
         The fields of `Progress` that apply to this run.
+    posterior : Posterior or None
+        Under the evidence: the penalties, noise, log evidence and error bars.
     """
 
     error: float
@@ -72,6 +80,7 @@ class TrainResult:
     stop_reason: str
     best_iter: int
     history: dict[str, Array] = field(repr=False)
+    posterior: Posterior | None = None
 
     @property
     def message(self) -> str:
@@ -87,7 +96,7 @@ def train(
     max_iter: int | None = None,
     *,
     sample_weight: ArrayLike | None = None,
-    weight_decay: float = 0.0,
+    weight_decay: WeightDecay | Evidence | str = 0.0,
     validation: tuple[Any, ...] | None = None,
     patience: int = 50,
     callback: Callable[[Progress], bool | None] | None = None,
@@ -106,11 +115,14 @@ def train(
     T : array_like of shape (n,) or (n, net.loss.target_width)
     solver : {"scg", "sgd", "adam"}, or an instance from `mixlet.solvers`
     max_iter : int, optional
-        Iterations of SCG (1,000 by default), or passes over the data for the others (200).
+        Iterations of SCG (by default 1,000, or 3,000 under the evidence), or passes over the data
+        for the others (200).
     sample_weight : array_like of shape (n,), optional
         How many times each row counts.
-    weight_decay : float
-        Adds ``weight_decay / 2 * |w|^2``, biases left out, to the summed error.
+    weight_decay : float, dict, array_like of shape (n_weights,), "evidence" or Evidence
+        A number adds ``weight_decay / 2 * |w|^2``, biases left out, to the summed error. A dict
+        gives one for each of `weight_groups`, and an array one for each weight. With "evidence"
+        the penalties are estimated from the training data, and the result has a `posterior`.
     validation : (X, T) or (X, T, sample_weight), optional
         Rows for early stopping. The network ends with the weights that did best on them.
     patience : int
@@ -130,45 +142,64 @@ def train(
     TrainResult
     """
     solver = as_solver(solver)
-    max_iter = _checks.count(
-        solver.default_max_iter if max_iter is None else max_iter, "max_iter", 0
-    )
-    patience = _checks.count(patience, "patience")
-    n_threads = _checks.threads(n_threads)
+    by_evidence = as_evidence(weight_decay)
+    if max_iter is None:
+        max_iter = solver.default_max_iter if by_evidence is None else by_evidence.default_max_iter
+    max_iter = _checks.count(max_iter, "max_iter", low=0)
+    patience, n_threads = _checks.count(patience, "patience"), _checks.threads(n_threads)
     data = net._data(X, T, sample_weight)
     mean_weight = _mean_weight(data)
-    is_bias = net.topology.is_bias
-    decay = _checks.number(weight_decay, "weight_decay")
-    penalties = (decay * ~is_bias if decay else np.empty(0)).astype(net.dtype)
 
     def batching(size: int) -> _core.Batching:
         return _core.Batching(
             size, int(_checks.generator(random_state).integers(2**63)), mean_weight
         )
 
-    objective = net._engine.objective(data, penalties, False, n_threads)
-    weights = net._weights.copy()  # the core changes it in place, without the GIL
-    try:
-        with ProgressBar(progress, max_iter, "iteration") as bar:
-            reason, table, best_iter = objective.minimize(
-                solver._core_options(is_bias, batching),
-                weights,
-                max_iter,
-                validation=_validation_objective(net, validation, n_threads),
-                patience=patience,
-                callback=None if callback is None else _adapt(callback, net, weights),
-                tick=bar.show if bar.enabled else None,
-            )
-            bar.show(len(table))
-    finally:
-        net._weights = weights
+    options = solver._core_options(net.topology.is_bias, batching)
+    held_out = _validation_objective(net, validation, n_threads)
+    bar = ProgressBar(progress, max_iter, "iteration")
+    tables = [np.empty((0, len(Progress._fields) - 1))]
 
-    error = net._engine.error(weights, data, n_threads)
+    def minimize(penalties: Array, n_iter: int) -> tuple[str, int]:
+        """Go on for up to `n_iter` iterations. Return why it stopped, and the iteration kept."""
+        n_done = sum(map(len, tables))
+        objective = net._engine.objective(data, penalties.astype(net.dtype), False, n_threads)
+        weights = net._weights.copy()  # the core changes it in place, without the GIL
+        try:
+            reason, table, best_iter = objective.minimize(
+                options,
+                weights,
+                min(n_iter, max_iter - n_done),
+                validation=held_out,
+                patience=patience,
+                callback=None if callback is None else _adapt(callback, net, weights, n_done),
+                tick=(lambda n: bar.show(n_done + n)) if bar.enabled else None,
+            )
+        finally:
+            net._weights = weights
+        tables.append(table)
+        bar.show(n_done + len(table))
+        return reason, n_done + best_iter
+
+    with bar:
+        if by_evidence is None:
+            posterior = None
+            reason, best_iter = minimize(penalties_for(net, weight_decay), max_iter)
+        else:
+            if not isinstance(solver, SCG) or validation is not None:
+                raise ValueError("the evidence takes the place of validation data, and needs SCG")
+            rows = (X, T, sample_weight)
+            posterior, reason, best_iter = by_evidence._maximize(
+                net, rows, minimize, max_iter, n_threads
+            )
+
+    error, _ = net._engine.evaluate(net._weights, data, False, n_threads)
     if not np.isfinite(error):
         reason = "diverged"
     if reason == "diverged":
         warnings.warn(_ADVICE[reason], RuntimeWarning, stacklevel=2)
-    return TrainResult(error, len(table), reason, best_iter, _history(table))
+    table = np.concatenate(tables)
+    return TrainResult(error, len(table), reason, best_iter, _history(table), posterior)
 
 
 def _mean_weight(data: _core._Data) -> float:
@@ -191,14 +222,14 @@ def _validation_objective(
 
 
 def _adapt(
-    callback: Callable[[Progress], bool | None], net: Network, weights: Array
+    callback: Callable[[Progress], bool | None], net: Network, weights: Array, n_done: int
 ) -> Callable[[int, tuple[float, float, float, float]], bool]:
     """Return the user's callback in the form that the core calls."""
 
     def after_iteration(number: int, line: tuple[float, float, float, float]) -> bool:
         net._weights = weights.copy()
         try:
-            answer = callback(Progress(number, *line))
+            answer = callback(Progress(n_done + number, *line))
         except StopIteration:
             return True
         return isinstance(answer, bool | np.bool_) and bool(answer)

@@ -6,7 +6,7 @@ A `model` is anything with `predict` or `predict_dist`, such as a `Network`.
 
 from mixlet.plot.distributions import fan, hdr, joint, pdf, pit
 from mixlet.plot.fits import clusters, density, fit, parameters
-from mixlet.plot.networks import history, network
+from mixlet.plot.networks import hinton, history, network, relevance
 
 __all__ = [
     "clusters",
@@ -14,10 +14,12 @@ __all__ = [
     "fan",
     "fit",
     "hdr",
+    "hinton",
     "history",
     "joint",
     "network",
     "parameters",
     "pdf",
     "pit",
+    "relevance",
 ]

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.collections import LineCollection
+from matplotlib.collections import LineCollection, PolyCollection
 
 from mixlet import _checks
 from mixlet._checks import Array
 from mixlet.network import Network
 from mixlet.plot._common import PLAIN_TEXT, axes
+from mixlet.posterior import Posterior
 from mixlet.topology import BIAS, Topology
 from mixlet.training import TrainResult
 
@@ -79,6 +80,59 @@ def network(net: Network, ax: Axes | None = None) -> Axes:
         ax.text(x, y, graph.names[unit], ha="center", va="center", fontsize=8, **PLAIN_TEXT)
     ax.margins(0.1)
     ax.set_axis_off()
+    return ax
+
+
+def hinton(net: Network, ax: Axes | None = None) -> Axes:
+    """Draw a square for each weight, with its size as the area: white positive, black negative.
+
+    Parameters
+    ----------
+    net : Network
+    ax : Axes, optional
+
+    Returns
+    -------
+    Axes
+    """
+    graph, weights = net.topology, net.weights
+    sources, x = np.unique(graph.sources, return_inverse=True)
+    targets, y = np.unique(graph.targets, return_inverse=True)
+    half_sides = 0.47 * np.sqrt(abs(weights) / (abs(weights).max() or 1))
+    corners = half_sides[:, None, None] * np.array([[-1, -1], [-1, 1], [1, 1], [1, -1]])
+    squares = np.column_stack([x, y])[:, None] + corners
+    ax = axes(ax)
+    colours = np.where(weights >= 0, "white", "black").tolist()
+    ax.add_collection(PolyCollection(list(squares), facecolors=colours, linewidths=0))
+    for axis, units, angle in (ax.xaxis, sources, 90), (ax.yaxis, targets, 0):
+        places = range(0, len(units), -(-len(units) // 40))
+        axis.set_ticks(
+            places, [graph.names[units[i]] for i in places], rotation=angle, **PLAIN_TEXT
+        )
+    ax.set(xlim=(-0.6, len(sources) - 0.4), ylim=(len(targets) - 0.4, -0.6))
+    ax.set(facecolor="0.55", aspect="equal", xlabel="from", ylabel="to")
+    return ax
+
+
+def relevance(posterior: Posterior, ax: Axes | None = None) -> Axes:
+    """Draw a bar for the relevance of each input.
+
+    Parameters
+    ----------
+    posterior : Posterior
+    ax : Axes, optional
+
+    Returns
+    -------
+    Axes
+    """
+    graph = posterior.network.topology
+    ax = axes(ax)
+    places = range(len(graph.inputs))
+    ax.barh(places, posterior.relevance)
+    ax.set_yticks(places, [graph.names[unit] for unit in graph.inputs], **PLAIN_TEXT)
+    ax.yaxis.set_inverted(True)
+    ax.set_xlabel("root-mean-square derivative")
     return ax
 
 
