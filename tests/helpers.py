@@ -18,7 +18,7 @@ LOSSES = [
     mx.losses.MixtureNLL(3),
     mx.losses.MixtureNLL(2, 3, min_scale=0.2),
     mx.losses.MixtureNLL(2, 2, "diag"),
-    mx.losses.MixtureNLL(2, 3, "full", min_scale=0.1),
+    mx.losses.MixtureNLL(2, 3, "full", min_scale=(0.1, 0, 0.3)),
 ]
 
 AWKWARD_NAMES = ["a b", 'say "hi"', "it's", "two\nlines", "*/", "$x^$", "速度", "lambda", "TRUE"]

@@ -99,13 +99,13 @@ def test_a_view_is_the_transformed_subset():
     data[::7, 1] = np.nan
     indices = np.random.default_rng(2).permutation(200)[:150]
     features = [
-        mx.Feature(0, center=1.7e9, factor=1 / 3),
+        mx.Feature(0, center=1.7e9, factor=1 / 3, noise=1),  # the noise is for batches only
         mx.Feature(1, center=1.7e9, low=0, high=1, missing=0.5),
         mx.Feature(1, low=0, high=0, missing=1),
     ]
     a, b = (data[indices] - 1.7e9).T
     expected = np.column_stack([a / 3, np.nan_to_num(b.clip(0, 1), nan=0.5), np.isnan(b)])
-    view = mx.RowView(data, indices, features, noise=[1, 1])  # the noise is for batches only
+    view = mx.RowView(data, indices, features)
     assert NET.copy("float32").error(view, T) == pytest.approx(NET.error(expected, T), rel=1e-5)
     with pytest.raises(ValueError, match="out of range"):
         NET.forward(mx.RowView(data, [200], features))
@@ -114,5 +114,5 @@ def test_a_view_is_the_transformed_subset():
 def test_input_noise_shrinks_a_slope_as_theory_says():
     x = np.random.default_rng(0).normal(size=(4000, 1))
     net = mx.Network.mlp(1, [], random_state=0)
-    mx.train(net, mx.RowView(x, None, [mx.Feature(0)], noise=[1]), x, "adam", 30, random_state=0)
+    mx.train(net, mx.RowView(x, None, [mx.Feature(0, noise=1)]), x, "adam", 30, random_state=0)
     assert net["x1", "y1"] == pytest.approx(0.5, abs=0.02)

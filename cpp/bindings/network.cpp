@@ -1,7 +1,6 @@
 #include <cstdint>
 #include <memory>
 #include <string>
-#include <tuple>
 #include <utility>
 
 #include "bindings/bindings.hpp"
@@ -30,19 +29,21 @@ MatrixView matrix_of(py::handle object) {
 // An array with its own copy of a recipe for reading it.
 class View {
  public:
-  using FeatureTuple = std::tuple<std::int64_t, double, double, double, double, double>;
-
-  View(py::object array, const std::optional<Array<Index>>& indices,
-       const std::vector<FeatureTuple>& features, std::vector<double> noise)
-      : array_(std::move(array)), noise_(std::move(noise)) {
+  // `features` has a row for each, with Feature's fields as its columns.
+  View(py::object array, const std::optional<Array<Index>>& indices, const Array<double>& features)
+      : array_(std::move(array)) {
     if (indices) indices_.emplace(indices->data(), indices->data() + indices->size());
-    for (const auto& [column, center, factor, low, high, missing] : features) {
-      features_.push_back({column, center, factor, low, high, missing});
+    constexpr Index n_fields = 8;
+    features_.reserve(features.size() / n_fields);
+    for (auto f = span_of(features); f.size() >= n_fields; f = f.subspan(n_fields)) {
+      require(0 <= f[0] && f[0] < 0x1p53, "a feature's column is out of range");
+      features_.push_back(
+          {static_cast<std::int64_t>(f[0]), f[1], f[2], f[3], f[4], f[5], f[6] != 0, f[7]});
     }
   }
 
   RowSource source(const char* name) const {
-    const RowSource source{name, matrix_of(array_), indices_, features_, noise_};
+    const RowSource source{name, matrix_of(array_), indices_, features_};
     source.check_bounds();
     return source;
   }
@@ -51,12 +52,11 @@ class View {
   py::object array_;
   std::optional<std::vector<Index>> indices_;
   std::vector<Feature> features_;
-  std::vector<double> noise_;
 };
 
 // The result borrows from `rows`, which is an array or a View.
 RowSource source_of(py::handle rows, const char* name) {
-  if (py::isinstance<py::array>(rows)) return {name, matrix_of(rows), std::nullopt, {}, {}};
+  if (py::isinstance<py::array>(rows)) return {name, matrix_of(rows), std::nullopt, {}};
   return rows.cast<const View&>().source(name);
 }
 
@@ -92,7 +92,7 @@ std::unique_ptr<Engine<T>> make_engine(const Integers& offsets, const Integers& 
                                        const Integers& activations, const Integers& depths,
                                        const Integers& inputs, const Integers& outputs,
                                        const std::string& loss,
-                                       const std::map<std::string, double>& options) {
+                                       const std::map<std::string, std::vector<double>>& options) {
   const Topology topology{span_of(offsets), span_of(sources), span_of(activations),
                           span_of(depths),  span_of(inputs),  span_of(outputs)};
   return std::make_unique<Engine<T>>(topology, LossSpec{loss, options});
@@ -121,6 +121,17 @@ py::tuple evaluate(const Engine<T>& engine, const Array<T>& weights, const py::t
   };
   const Array<T> gradient = computed<T>({size}, fill, n_threads);
   return py::make_tuple(error, gradient);
+}
+
+template <class T>
+Array<T> row_errors(const Engine<T>& engine, const Array<T>& weights, const py::tuple& data,
+                    Threads n_threads) {
+  const Dataset dataset = dataset_of(data);
+  const Index n_rows = dataset.inputs.size();
+  const auto fill = [&](T* result, int n) {
+    engine.error(span_of(weights), dataset, {n_rows}, {}, n, result);
+  };
+  return computed<T>({n_rows}, fill, n_threads);
 }
 
 template <class T>
@@ -176,6 +187,7 @@ void bind_engine(py::module_& module, const char* name) {
       .def(py::init(&make_engine<T>))
       .def("forward", &forward<T>)
       .def("evaluate", &evaluate<T>)
+      .def("row_errors", &row_errors<T>)
       .def("objective", &objective<T>, py::keep_alive<0, 1>())
       .def("jacobian", &jacobian<T>)
       .def("curvature", &curvature<T>)
@@ -186,8 +198,7 @@ void bind_engine(py::module_& module, const char* name) {
 
 void bind_network(py::module_& module) {
   py::class_<View>(module, "View", py::module_local())
-      .def(py::init<py::object, const std::optional<Array<Index>>&,
-                    const std::vector<View::FeatureTuple>&, std::vector<double>>());
+      .def(py::init<py::object, const std::optional<Array<Index>>&, const Array<double>&>());
   bind_engine<float>(module, "Engine32");
   bind_engine<double>(module, "Engine64");
 }

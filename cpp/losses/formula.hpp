@@ -50,7 +50,9 @@ class FormulaLoss final : public Loss<T> {
       gather(tile, tile.values + r, buffers.outputs);
       const Row<V> row = buffers.row(tile, r);
       const V weight = V::load(tile.sample_weights + r);
-      sum += weigh(weight, formula_.error(row));
+      const V error = formula_.error(row);
+      sum += weigh(weight, error);
+      if (tile.row_errors) error.store(tile.row_errors + r);
       if (deltas) add_deltas(tile, weight, row.deltas, deltas + r);
     }
     return sum_lanes(sum);

@@ -6,9 +6,10 @@
 
 namespace mixlet {
 
-double LossSpec::number(const std::string& option) const {
+const std::vector<double>& LossSpec::numbers(const std::string& option, Index count) const {
   const auto found = options.find(option);
   if (found == options.end()) throw std::invalid_argument(name + " needs the option " + option);
+  require(std::ssize(found->second) == count, "a loss's option has the wrong length");
   return found->second;
 }
 

@@ -1,10 +1,10 @@
 // What the network sees of a loss. To write one, see formula.hpp.
 #pragma once
 
-#include <functional>
 #include <map>
 #include <memory>
 #include <string>
+#include <vector>
 
 #include "losses/domain.hpp"
 #include "runtime/index.hpp"
@@ -14,9 +14,10 @@ namespace mixlet {
 // A loss by name, with its options.
 struct LossSpec {
   std::string name;
-  std::map<std::string, double> options;
+  std::map<std::string, std::vector<double>> options;
 
-  double number(const std::string& option) const;
+  const std::vector<double>& numbers(const std::string& option, Index count) const;
+  double number(const std::string& option) const { return numbers(option, 1)[0]; }
   Index count(const std::string& option) const;                // a positive whole number
   int choice(const std::string& option, int n_choices) const;  // from 0
 };
@@ -38,6 +39,7 @@ struct LossTile {
   T* values;
   const T* targets = nullptr;
   const T* sample_weights = nullptr;  // zero in the padding
+  T* row_errors = nullptr;            // if given, a line that gets each row's unweighted error
 };
 
 enum class Curvature {

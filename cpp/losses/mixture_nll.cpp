@@ -25,7 +25,7 @@ class MixtureNLL {
       : K(spec.count("n_components")),
         L(spec.count("n_targets")),
         covariance_(static_cast<Covariance>(spec.choice("covariance", 3))),
-        min_scale_(spec.number("min_scale")),
+        min_scales_(spec.numbers("min_scale", L)),
         means_(K * (covariance_ == Covariance::spherical ? 2 : 1 + L)),
         couplings_(means_ + K * L),
         n_outputs_(couplings_ + (covariance_ == Covariance::full ? K * (L * (L - 1) / 2) : 0)) {}
@@ -71,7 +71,7 @@ class MixtureNLL {
   template <class V>
   void activate(V* outputs) const {
     softmax(outputs, K, outputs);
-    for (Index i = K; i < means_; ++i) outputs[i] = min_scale_ + exp(tame(outputs[i]));
+    for (Index i = K; i < means_; ++i) outputs[i] = min_scales_[i / K - 1] + exp(tame(outputs[i]));
   }
 
  private:
@@ -99,11 +99,12 @@ class MixtureNLL {
 
   // sigma = min_scale + exp(output)
   template <class V>
-  MIXLET_INLINE Scale<V> scale(V output) const {
+  MIXLET_INLINE Scale<V> scale(V output, Index target) const {
+    const double min_scale = min_scales_[target];
     const V tamed = tame(output);
-    if (min_scale_ == 0) return {output, exp(-tamed), 1.0};
+    if (min_scale == 0) return {output, exp(-tamed), 1.0};
     const V excess = exp(tamed);
-    const V sigma = min_scale_ + excess;
+    const V sigma = min_scale + excess;
     const V inverse = 1.0 / sigma;
     return {log(sigma) + max(output - tamed, V(0.0)), inverse, excess * inverse};
   }
@@ -112,7 +113,7 @@ class MixtureNLL {
 
   template <class V>
   MIXLET_INLINE V spherical(const Row<V>& row, Index k) const {
-    const Scale<V> sigma = scale(row.outputs[K + k]);
+    const Scale<V> sigma = scale(row.outputs[K + k], 0);
     V distance = 0.0;
     for (Index l = 0; l < L; ++l) {
       const Index mean = means_ + l * K + k;
@@ -136,7 +137,7 @@ class MixtureNLL {
       V innovation = residuals[i] = row.outputs[means_ + i * K + k] - row.targets[i];
       for (Index j = 0; j < n_couplings; ++j)
         innovation += row.outputs[couplings + j * K] * residuals[j];
-      const Scale<V> sigma = scale(row.outputs[K + i * K + k]);
+      const Scale<V> sigma = scale(row.outputs[K + i * K + k], i);
       const V z = innovation * sigma.inverse;
       log_density -= 0.5 * z * z + sigma.log;
 
@@ -166,7 +167,7 @@ class MixtureNLL {
     for (Index i = 0; i < L; ++i) {
       const Index n = covariance_ == Covariance::full ? i : 0,
                   log_scale = K + (is_shared ? 0 : i * K) + k;
-      const Scale<V> sigma = scale(row.outputs[log_scale]);
+      const Scale<V> sigma = scale(row.outputs[log_scale], i);
       precisions[i] = square(sigma.inverse);
       row.deltas[log_scale] =
           (is_shared ? 2.0 * L : 2.0) * square(sigma.slope) * tangents[log_scale];
@@ -191,7 +192,7 @@ class MixtureNLL {
 
   Index K, L;  // components and targets
   Covariance covariance_;
-  double min_scale_;
+  std::vector<double> min_scales_;       // by target
   Index means_, couplings_, n_outputs_;  // where those outputs start, and where all end
 };
 

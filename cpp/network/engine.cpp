@@ -59,7 +59,7 @@ void Engine<T>::forward(std::span<const T> weights, const RowSource& inputs, boo
 
 template <class T>
 double Engine<T>::error(std::span<const T> weights, const Dataset& data, const Selection& rows,
-                        std::span<T> gradient, int n_threads) const {
+                        std::span<T> gradient, int n_threads, T* row_errors) const {
   check(weights);
   check(data);
   const bool with_gradient = !gradient.empty();
@@ -72,10 +72,13 @@ double Engine<T>::error(std::span<const T> weights, const Dataset& data, const S
     TileReader<T> reader(*this, data, rows);
     double sum = 0;
     chunk.for_each_tile([&](Index first, Index count) {
-      const LossTile<T> tile = reader.read(first, count, passes);
+      T errors[tile_rows];
+      LossTile<T> tile = reader.read(first, count, passes);
+      if (row_errors) tile.row_errors = errors;
       passes.forward(packed.data());
       if (with_gradient) passes.clear_deltas();
       sum += loss_->error(tile, with_gradient ? passes.deltas() : nullptr);
+      if (row_errors) std::copy_n(errors, count, row_errors + first);
       if (with_gradient) passes.backward(packed.data(), chunk_gradient);
     });
     return sum;

@@ -25,8 +25,9 @@ class Engine {
                int n_threads) const;
 
   // Returns the error summed over the selected rows, and writes its gradient unless that is empty.
+  // `row_errors`, if given, gets the error of each row.
   double error(std::span<const T> weights, const Dataset& data, const Selection& rows,
-               std::span<T> gradient, int n_threads) const;
+               std::span<T> gradient, int n_threads, T* row_errors = nullptr) const;
 
   // These throw unless the sizes fit the network.
   void check(std::span<const T> weights) const;

@@ -36,13 +36,13 @@ void read_column(const MatrixView& matrix, Index column, const RowOffsets& rows,
 
 // A tile's worth of standard normal draws, cut from a fixed table: fresh ones would cost more than
 // a small network does.
-const double* normal_draws(Random& random) {
+const float* normal_draws(Random& random) {
   constexpr Index n_starts = 4096;
   static const auto table = [] {
-    std::array<double, n_starts + tile_rows> draws;
+    std::array<float, n_starts + tile_rows> draws;
     Random source(0);
     for (Index i = 0; i < std::ssize(draws); i += 2) {
-      draws[i] = source.normal();
+      draws[i] = static_cast<float>(source.normal());
       draws[i + 1] = -draws[i];
     }
     for (Index i = std::ssize(draws) - 1; i > 0; --i)
@@ -54,12 +54,17 @@ const double* normal_draws(Random& random) {
 
 template <class T>
 void apply(const Feature feature, const double* column, Index count, T* line) {
-  for (Index r = 0; r < count; ++r) {
-    const double x = column[r];
-    const double scaled = (x - feature.center) * feature.factor;
-    const double clipped = std::min(feature.high, std::max(feature.low, scaled));
-    line[r] = static_cast<T>(x == x ? clipped : feature.missing);
-  }
+  const auto fill = [&](const auto& formula) {
+    for (Index r = 0; r < count; ++r) {
+      const double x = column[r];
+      line[r] = static_cast<T>(x == x ? formula(x) : feature.missing);
+    }
+  };
+  if (feature.is_match)
+    return fill([&](double x) { return x == feature.center ? feature.high : feature.low; });
+  fill([&](double x) {
+    return std::min(feature.high, std::max(feature.low, (x - feature.center) * feature.factor));
+  });
 }
 
 template <class T>
@@ -71,12 +76,13 @@ void read_features(const RowSource& source, const RowOffsets& rows, std::optiona
     if (feature.column != loaded) {
       loaded = feature.column;
       read_column(source.matrix, loaded, rows, column.data());
-      if (random) {
-        const double* draws = normal_draws(*random);
-        for (Index r = 0; r < rows.count; ++r) column[r] += source.noise[loaded] * draws[r];
-      }
     }
     apply(feature, column.data(), rows.count, tile);
+    if (random && feature.noise > 0) {
+      const float* draws = normal_draws(*random);
+      const auto spread = static_cast<T>(feature.noise);
+      for (Index r = 0; r < rows.count; ++r) tile[r] += spread * draws[r];
+    }
     tile += tile_stride<T>;
   }
 }
@@ -132,8 +138,6 @@ void RowSource::check_bounds() const {
     require(0 <= feature.column && feature.column < matrix.n_columns,
             "a feature's column is out of range");
   }
-  require(noise.empty() || (!features.empty() && std::ssize(noise) == matrix.n_columns),
-          "noise needs features, and one value per column");
 }
 
 template <class T>
@@ -155,7 +159,7 @@ void RowSource::read(const Selection& selection, Index first, Index count, const
 
   if (!features.empty()) {  // they clip, and fill gaps, so every value is acceptable
     std::optional<Random> random;
-    if (selection.noise_seed && !noise.empty()) random.emplace(*selection.noise_seed, first);
+    if (selection.noise_seed) random.emplace(*selection.noise_seed, first);
     return read_features(*this, rows, random, tile);
   }
 

@@ -27,6 +27,8 @@ struct MatrixView {
 struct Feature {
   std::int64_t column;
   double center, factor, low, high, missing;
+  bool is_match;  // if so, it is instead `high` where x equals `center`, and `low` elsewhere
+  double noise;   // the standard deviation of what is added in mini-batches
 };
 
 // Which rows a pass covers, and in what order: `order` if given, or else the first `count`.
@@ -42,12 +44,11 @@ struct RowSource {
   MatrixView matrix;
   std::optional<std::span<const Index>> indices;  // the rows of `matrix` in use, if not all
   std::span<const Feature> features;              // empty: the columns as they are
-  std::span<const double> noise;                  // empty, or a standard deviation per column
 
   Index size() const { return indices ? std::ssize(*indices) : matrix.n_rows; }
   Index width() const { return features.empty() ? matrix.n_columns : std::ssize(features); }
 
-  // Throws unless the indices, features and noise fit the matrix.
+  // Throws unless the indices and features fit the matrix.
   void check_bounds() const;
 
   // Fills width() lines with `count` rows, from position `first` of the selection, and pads them

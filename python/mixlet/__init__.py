@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 from mixlet import init, losses, metrics, solvers
 from mixlet.config import __version__, show_config
 from mixlet.evidence import Evidence
+from mixlet.files import load
 from mixlet.gradient_check import GradientCheck, check_gradient
 from mixlet.graph import Graph, Unit
 from mixlet.minimize import scg
@@ -19,14 +20,18 @@ from mixlet.wrappers import predict_dist
 
 if TYPE_CHECKING:
     from mixlet import plot, reference
+    from mixlet.estimators import MDNRegressor, NetClassifier, NetRegressor
 
 __all__ = [
     "Evidence",
     "Feature",
     "GradientCheck",
     "Graph",
+    "MDNRegressor",
     "Mixture",
     "Modes",
+    "NetClassifier",
+    "NetRegressor",
     "Network",
     "Posterior",
     "Progress",
@@ -36,6 +41,7 @@ __all__ = [
     "__version__",
     "check_gradient",
     "init",
+    "load",
     "losses",
     "metrics",
     "plot",
@@ -48,13 +54,16 @@ __all__ = [
     "weight_groups",
 ]
 
-# These import Matplotlib or SciPy, so they load on first use.
+# These import Matplotlib, SciPy or scikit-learn, so they load on first use.
 _LAZY_MODULES = {"plot", "reference"}
+_ESTIMATORS = {"MDNRegressor", "NetClassifier", "NetRegressor"}
 
 
 def __getattr__(name: str) -> Any:
     if name in _LAZY_MODULES:
         return import_module(f"mixlet.{name}")
+    if name in _ESTIMATORS:
+        return getattr(import_module("mixlet.estimators"), name)
     raise AttributeError(f"module 'mixlet' has no attribute {name!r}")
 
 

@@ -35,8 +35,7 @@ class View:
         self,
         array: _Array,
         indices: _Array | None,
-        features: Sequence[tuple[int, float, float, float, float, float]],
-        noise: Sequence[float],
+        features: _Array,
         /,
     ) -> None: ...
 
@@ -86,7 +85,7 @@ class Engine64:
         inputs: _Array,
         outputs: _Array,
         loss: str,
-        options: dict[str, float],
+        options: dict[str, list[float]],
         /,
     ) -> None: ...
     def forward(
@@ -95,6 +94,7 @@ class Engine64:
     def evaluate(
         self, weights: _Array, data: _Data, with_gradient: bool, n_threads: int | None, /
     ) -> tuple[float, _Array]: ...
+    def row_errors(self, weights: _Array, data: _Data, n_threads: int | None, /) -> _Array: ...
     def jacobian(self, weights: _Array, rows: _Rows, n_threads: int | None, /) -> _Array: ...
     def curvature(
         self,

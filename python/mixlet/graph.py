@@ -185,14 +185,19 @@ class Graph:
         return names
 
 
+def widths_of(hidden: Sequence[int]) -> list[int]:
+    """Return the checked widths of hidden layers."""
+    if isinstance(hidden, str) or not isinstance(hidden, Iterable):
+        raise TypeError(f"hidden must be a sequence of widths, such as (64, 64), not {hidden!r}")
+    return [_checks.count(width, "each width in hidden") for width in hidden]
+
+
 def layered(
     n_inputs: int, hidden: Sequence[int], n_outputs: int, activation: str, skip: bool
 ) -> Graph:
     """Return the graph of a multilayer perceptron, as `Network.mlp` describes it."""
     _checks.choice(activation, "activation", ACTIVATIONS)
-    if isinstance(hidden, str) or not isinstance(hidden, Iterable):
-        raise TypeError(f"hidden must be a sequence of widths, such as (64, 64), not {hidden!r}")
-    hidden = [_checks.count(width, "each width in hidden") for width in hidden]
+    hidden = widths_of(hidden)
     widths = [_checks.count(n_inputs, "n_inputs"), *hidden, n_outputs]
     check_size(sum(widths), sum((below + 1) * above for below, above in pairwise(widths)))
 

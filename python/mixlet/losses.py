@@ -5,6 +5,7 @@ The arithmetic of each is the C++ file, and the function in `mixlet.reference`, 
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import ClassVar
 
@@ -46,8 +47,14 @@ class Loss:
         """The number of columns of `T`."""
         return self.n_outputs
 
-    def _core_options(self) -> dict[str, float]:
-        return vars(self)
+    def outputs_of(self, group: str) -> slice:
+        """Return the place among the outputs of one of `output_groups`."""
+        sizes = self.output_groups
+        start = sum(list(sizes.values())[: list(sizes).index(group)])
+        return slice(start, start + sizes[group])
+
+    def _core_options(self) -> dict[str, list[float]]:
+        return {name: [value] for name, value in vars(self).items()}
 
     def _prediction(self, parameters: Array) -> Array:
         """Turn (n, n_outputs) activated outputs into point predictions."""
@@ -166,7 +173,7 @@ class MixtureNLL(Loss):
         Within a component, the targets share one scale, have one each, or are also correlated. With
         "full" and residuals r, ``(r[i] + sum(a[i, j] * r[j])) / scale[i]`` is standard normal. That
         is a triangular factor of the precision, so no factorisation can fail.
-    min_scale : float
+    min_scale : float, or one for each target
         A smooth floor: each scale is ``min_scale + exp(output)``. It keeps components from
         collapsing onto single rows or tied values.
     """
@@ -174,7 +181,7 @@ class MixtureNLL(Loss):
     n_components: int = 3
     n_targets: int = 1
     covariance: str = "spherical"
-    min_scale: float = 0.0
+    min_scale: float | Sequence[float] = 0.0
     output_gain: ClassVar[float] = 0.25  # so that the biases decide where the components start
 
     def __post_init__(self) -> None:
@@ -182,8 +189,17 @@ class MixtureNLL(Loss):
             n_components=_checks.count(self.n_components, "n_components"),
             n_targets=_checks.count(self.n_targets, "n_targets"),
             covariance=_checks.choice(self.covariance, "covariance", _COVARIANCES),
-            min_scale=_checks.number(self.min_scale, "min_scale"),
         )
+        floors = tuple(
+            _checks.number(floor, "min_scale") for floor in np.ravel(self.min_scale).tolist()
+        )
+        if len(set(floors)) != 1 and (
+            len(floors) != self.n_targets or self.covariance == "spherical"
+        ):
+            raise ValueError(
+                "min_scale must be one number or, unless spherical, one for each target"
+            )
+        self._keep(min_scale=floors if len(set(floors)) > 1 else floors[0])
 
     @property
     def output_groups(self) -> dict[str, int]:
@@ -201,27 +217,38 @@ class MixtureNLL(Loss):
         """One column for each target."""
         return self.n_targets
 
-    def _core_options(self) -> dict[str, float]:
-        return vars(self) | {"covariance": _COVARIANCES.index(self.covariance)}
+    def _core_options(self) -> dict[str, list[float]]:
+        return super()._core_options() | {
+            "covariance": [_COVARIANCES.index(self.covariance)],
+            "min_scale": np.broadcast_to(self.min_scale, self.n_targets).tolist(),
+        }
 
     def _prediction(self, parameters: Array) -> Array:
         return self._distribution(parameters).mean()
 
     def _distribution(self, parameters: Array) -> Mixture:
-        K, L = self.n_components, self.n_targets
-        # (n, group, K) -> (n, K, group)
-        table = (
-            parameters.astype(np.float64, copy=False).reshape(len(parameters), -1, K).swapaxes(1, 2)
+        table = parameters.astype(np.float64).reshape(len(parameters), -1, self.n_components)
+        table[:, 0] /= table[:, 0].sum(axis=1, keepdims=True)
+        return self._mixture_of(table, np.zeros(self.n_targets), np.ones(self.n_targets))
+
+    def _mixture_of(self, table: Array, center: Array, scale: Array) -> Mixture:
+        """Turn (n, group, any K) activated outputs, in place, into ``center + scale * y``."""
+        L = self.n_targets
+        n_scales = 1 if self.covariance == "spherical" else L
+        table = table.swapaxes(1, 2)
+        weights, scales = table[..., 0], table[..., 1 : 1 + n_scales]
+        means, couplings = (
+            table[..., 1 + n_scales : 1 + n_scales + L],
+            table[..., 1 + n_scales + L :],
         )
-        first_mean = 2 if self.covariance == "spherical" else 1 + L
-        weights, means = table[:, :, 0], table[:, :, first_mean : first_mean + L]
-        scales = np.broadcast_to(table[:, :, 1:first_mean], means.shape)
-        if parameters.dtype != np.float64:
-            weights = weights / weights.sum(axis=1, keepdims=True)
-        if self.covariance != "full" or L == 1:
-            return Mixture._of(Parameters(weights, means, scales))
-        factors = np.tile(np.eye(L), (len(table), K, 1, 1))
-        factors[:, :, *np.tril_indices(L, -1)] = table[:, :, first_mean + L :]
+        means *= scale
+        means += center
+        scales *= scale[:n_scales]
+        if not couplings.size:
+            return Mixture._of(Parameters(weights, means, np.broadcast_to(scales, means.shape)))
+        factors = np.tile(np.eye(L), (*weights.shape, 1, 1))
+        rows, columns = np.tril_indices(L, -1)
+        factors[..., rows, columns] = couplings * (scale[rows] / scale[columns])
         factors /= scales[..., None]
         return Mixture._of(Parameters.correlated(weights, means, factors))
 
@@ -230,7 +257,8 @@ class MixtureNLL(Loss):
         if self.covariance == "spherical":
             scales = np.sqrt(np.mean(scales**2, axis=1))
         # A scale at or below the floor cannot be reached, so it starts just above.
-        excess = np.maximum(scales - self.min_scale, self.min_scale / 100)
+        floors = np.asarray(self.min_scale)
+        excess = np.maximum(scales - floors, floors / 100)
         outputs = np.concatenate([np.log(weights), np.log(excess).T.ravel(), means.T.ravel()])
         return np.pad(outputs, (0, self.n_outputs - len(outputs)))
 

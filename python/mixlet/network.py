@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from os import PathLike
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
-from mixlet import _checks, _core
+from mixlet import _checks, _core, files
 from mixlet._checks import Array, Seed
 from mixlet.export import source_text
 from mixlet.graph import Graph, Unit, layered
@@ -209,6 +210,20 @@ class Network:
         data = self._data(X, T, sample_weight)
         return self._engine.evaluate(self._weights, data, False, _checks.threads(n_threads))[0]
 
+    def row_errors(self, X: Rows, T: Rows, *, n_threads: int | None = None) -> Array:
+        """Compute the loss of each row.
+
+        Parameters
+        ----------
+        X, T, n_threads
+            As for `error`.
+
+        Returns
+        -------
+        ndarray of shape (n,)
+        """
+        return self._engine.row_errors(self._weights, self._data(X, T), _checks.threads(n_threads))
+
     def error_and_gradient(
         self,
         X: Rows,
@@ -314,30 +329,37 @@ class Network:
         """
         return source_text(self.topology, self._weights, language)
 
-    def copy(self, dtype: DTypeLike | None = None) -> Network:
-        """Return an independent network with the same graph, loss and weights.
+    def save(self, path: str | PathLike[str]) -> None:
+        """Write the network to a file for `mixlet.load`. A failure leaves an earlier file intact.
+
+        Parameters
+        ----------
+        path : str or path
+        """
+        files.save(self, path)
+
+    def copy(self, dtype: DTypeLike | None = None, *, weights: ArrayLike | None = None) -> Network:
+        """Return an independent network with the same graph and loss.
 
         Parameters
         ----------
         dtype : {"float64", "float32"}, optional
-            The copy's precision, if it is to differ.
+        weights : array_like of shape (n_weights,), optional
+            The copy's, if they are to differ.
 
         Returns
         -------
         Network
         """
         other = object.__new__(type(self))
-        weights = self._weights.astype(self.dtype if dtype is None else dtype)
-        other.__setstate__((self.topology, self.loss, weights))
+        vars(other).update(vars(self))  # the engine never changes, so it can be shared
+        if dtype is not None:
+            other._assemble(self.topology, self.loss, dtype)
+        other.weights = self._weights if weights is None else weights
         return other
 
-    def __getstate__(self) -> tuple[Topology, Loss, Array]:
-        return self.topology, self.loss, self._weights
-
-    def __setstate__(self, state: tuple[Topology, Loss, Array]) -> None:
-        topology, loss, weights = state
-        self._assemble(topology, loss, weights.dtype)
-        self.weights = weights
+    def __reduce__(self) -> tuple[Any, ...]:
+        return self._from_record, (self._record(),)
 
     def __repr__(self) -> str:
         n_hidden = len(self.topology.names) - 1 - self.n_inputs - self.n_outputs
@@ -363,6 +385,20 @@ class Network:
             type(loss).__name__,
             loss._core_options(),
         )
+
+    @classmethod
+    def _of(cls, topology: Topology, loss: Loss, weights: Array) -> Network:
+        net = object.__new__(cls)
+        net._assemble(topology, loss, weights.dtype)
+        net.weights = weights
+        return net
+
+    def _record(self) -> dict[str, Any]:
+        return {"topology": self.topology, "loss": self.loss, "weights": self._weights}
+
+    @classmethod
+    def _from_record(cls, record: dict[str, Any]) -> Network:
+        return cls._of(**record)
 
     def _representable(self, values: ArrayLike, name: str) -> Array:
         values = _checks.finite(values, name)

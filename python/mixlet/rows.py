@@ -24,6 +24,10 @@ class Feature(NamedTuple):
     center, factor, low, high : float
     missing : float
         The input's value where x is NaN.
+    is_match : bool
+        If so, the input is instead `high` where x equals `center`, and `low` elsewhere.
+    noise : float
+        The standard deviation of Gaussian noise that SGD and Adam add afresh in each batch.
     """
 
     column: int
@@ -32,6 +36,8 @@ class Feature(NamedTuple):
     low: float = -1e30
     high: float = 1e30
     missing: float = 0.0
+    is_match: bool = False
+    noise: float = 0.0
 
 
 class RowView:
@@ -46,9 +52,6 @@ class RowView:
         The rows to use. The targets that go with the view have m rows.
     features : sequence of Feature, optional
         The network's inputs. By default they are the columns as they are.
-    noise : array_like of shape (n_columns,), optional
-        The standard deviation of Gaussian noise that SGD and Adam add afresh to each column, before
-        the features are made.
 
     Attributes
     ----------
@@ -60,8 +63,7 @@ class RowView:
         self,
         array: ArrayLike,
         indices: ArrayLike | None = None,
-        features: Sequence[Feature] = (),
-        noise: ArrayLike | None = None,
+        features: Sequence[Feature] | Array = (),
     ) -> None:
         array = _checks.floats(array, "array")
         if array.ndim != 2:
@@ -71,19 +73,26 @@ class RowView:
             if indices.ndim != 1 or indices.dtype.kind not in "iu":
                 raise ValueError("indices must be a 1-D array of integers")
             indices = indices.astype(np.intp, copy=False)
-        spreads = [] if noise is None else _checks.finite(noise, "noise").tolist()
+        features = _checks.finite(features, "features")
+        if features.size and features.shape[1:] != (len(Feature._fields),):
+            raise ValueError("features must be a sequence of Feature")
         self.shape = (len(array if indices is None else indices), len(features) or array.shape[1])
-        self._view = _core.View(array, indices, features, spreads)
-        self._recipe = array, indices, features, noise
+        self._view = _core.View(array, indices, features)
+        self._recipe = array, indices, features
 
     def __len__(self) -> int:
         return self.shape[0]
 
     def __getitem__(self, rows: slice) -> RowView:
-        array, indices, features, noise = self._recipe
+        array, indices, features = self._recipe
         if indices is None:
-            return RowView(array[rows], None, features, noise)
-        return RowView(array, indices[rows], features, noise)
+            return RowView(array[rows], None, features)
+        return RowView(array, indices[rows], features)
+
+    def rows(self) -> Array:
+        """Return the (m, n_columns) rows in use, before any features are made."""
+        array, indices, _ = self._recipe
+        return array if indices is None else array[indices]
 
     def __reduce__(self) -> tuple[type, tuple[Any, ...]]:
         return RowView, self._recipe

@@ -55,6 +55,17 @@ class Topology:
     offsets: Array
     sources: Array
 
+    def __post_init__(self) -> None:
+        # A topology can also come from a file. The core checks what lies within the arrays.
+        check_size(len(self.names), len(self.sources))
+        arrays = self.inputs, self.outputs, self.offsets, self.sources
+        if (
+            not all(isinstance(name, str) for name in self.names)
+            or not all(array.dtype == np.int32 and array.ndim == 1 for array in arrays)
+            or not len(set(self.names)) == len(self.names) == len(self.offsets) - 1
+        ):
+            raise ValueError("the graph's names and arrays do not fit together")
+
     @property
     def n_weights(self) -> int:
         """The number of links."""

@@ -57,9 +57,10 @@ Engine<T> make_engine() {
     outputs.push_back(unit);
   }
   const std::vector<std::int32_t> inputs{1, 2};
-  return {{offsets, sources, activations, depths, inputs, outputs},
-          {"MixtureNLL",
-           {{"n_components", 2}, {"n_targets", 1}, {"covariance", 0}, {"min_scale", 0.01}}}};
+  return {
+      {offsets, sources, activations, depths, inputs, outputs},
+      {"MixtureNLL",
+       {{"n_components", {2}}, {"n_targets", {1}}, {"covariance", {0}}, {"min_scale", {0.01}}}}};
 }
 
 std::vector<double> normal_draws(Index count, double spread) {
@@ -75,7 +76,7 @@ int main() {
   constexpr Index n = 501;
   const std::vector<double> table = normal_draws(3 * n, 1);
   const auto columns = [&](const char* name, Index first, Index count) {
-    return RowSource{name, {table.data() + first, true, n, count, 3, 1}, std::nullopt, {}, {}};
+    return RowSource{name, {table.data() + first, true, n, count, 3, 1}, std::nullopt, {}};
   };
   const Dataset data{columns("X", 0, 2), columns("T", 2, 1), std::nullopt};
   const Engine<double> engine = make_engine<double>();

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -81,6 +82,14 @@ class Parameters:
         rows, components = np.arange(len(self.weights)), self.weights.argmax(axis=1)
         chosen = self._map(lambda array: array[rows, components, None])
         return replace(chosen, weights=np.ones_like(chosen.weights))
+
+    def split(self, n_parts: int) -> list[Parameters]:
+        """Undo `mix`, for parts with equal numbers of components."""
+        parts = []
+        for components in np.split(np.arange(self.weights.shape[1]), n_parts):
+            part = self._map(partial(np.take, indices=components, axis=1))
+            parts.append(replace(part, weights=part.weights / part.weights.sum(1, keepdims=True)))
+        return parts
 
     def marginal(self, kept: list[int]) -> Parameters:
         """Integrate the other targets out."""

@@ -44,7 +44,7 @@ def mixture_nll(loss: losses.MixtureNLL, y: Array, t: Array) -> tuple[Array, Arr
     logits, log_scales, mu, couplings = np.split(groups, np.cumsum([1, n_scales, L]), axis=2)
     log_pi = log_softmax(logits[:, :, 0], axis=1)  # (5.150)
     excess = np.exp(log_scales)
-    sigma = loss.min_scale + excess  # (5.151)
+    sigma = np.asarray(loss.min_scale) + excess  # (5.151)
 
     # The precision is A' diag(sigma)^-2 A, with A unit lower triangular.
     below = np.tril_indices(L if loss.covariance == "full" else 0, -1)

@@ -1,0 +1,298 @@
+"""What the three estimators share: checking data, fitting an ensemble, and saving it."""
+
+from __future__ import annotations
+
+import warnings
+from collections.abc import Sequence
+from os import PathLike
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from mixlet import _checks, _core, files
+from mixlet._checks import Array, Seed
+from mixlet.estimators import policy, tables
+from mixlet.estimators.members import Rows
+from mixlet.estimators.model import Member, Model
+from mixlet.estimators.race import Race
+from mixlet.estimators.scaling import Inputs
+from mixlet.estimators.targets import Targets
+from mixlet.estimators.tasks import Task
+from mixlet.graph import widths_of
+from mixlet.network import Network
+from mixlet.solvers import Solver
+
+#: For the docstring of each estimator.
+SHARED_DOC = """hidden : sequence of int, optional
+        The width of each hidden layer, for every member. By default, several shapes compete.
+    activation : {"identity", "tanh", "sigmoid", "relu", "silu"}, optional
+    solver : {"adam", "scg", "sgd"}, or an instance from `mixlet.solvers`, optional
+        If set, all members are plain networks trained this way. SCG trains on all the rows, under
+        the evidence, when the network has at most 500 weights and `weight_decay` is not set.
+    weight_decay : float or "evidence", optional
+        As for `mixlet.train`, on standardised data. If set, all members are plain networks.
+    max_iter : int, optional
+        Passes over the data, or iterations of SCG. By default it suits the data's size.
+    n_members : int, optional
+        The number of networks. By default it suits the data's size.
+    warm_start : bool
+        Whether `fit` goes on from the fitted networks, with their scaling.
+    progress : bool, optional
+        Whether to show a bar. By default, only on long fits in a terminal or a notebook.
+    n_threads : int, optional
+        By default, every CPU that the process may use. It never changes the result.
+    random_state : int or Generator, optional
+
+    Attributes
+    ----------
+    members_ : list of Member
+        Each has a `network`, its `history`, its `weight`, its `features` and its `recipe`.
+    networks_ : list of Network
+    histories_ : list of dict
+    n_iter_ : int
+        The most iterations that a member was trained for.
+    n_features_in_ : int
+    feature_names_in_ : ndarray of shape (n_features_in_,)
+        If `X` had names."""
+
+_FITTED = ("model_", "n_features_in_", "feature_names_in_", "classes_")
+
+
+class NetEstimator(BaseEstimator):
+    """An ensemble of networks on raw data."""
+
+    model_: Model
+
+    def __init__(
+        self,
+        hidden: Sequence[int] | None = None,
+        *,
+        activation: str | None = None,
+        solver: Solver | str | None = None,
+        weight_decay: Any = None,
+        max_iter: int | None = None,
+        n_members: int | None = None,
+        warm_start: bool = False,
+        progress: bool | None = None,
+        n_threads: int | None = None,
+        random_state: Seed = None,
+    ) -> None:
+        self.hidden = hidden
+        self.activation = activation
+        self.solver = solver
+        self.weight_decay = weight_decay
+        self.max_iter = max_iter
+        self.n_members = n_members
+        self.warm_start = warm_start
+        self.progress = progress
+        self.n_threads = n_threads
+        self.random_state = random_state
+
+    def fit(
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: ArrayLike | None = None,
+        *,
+        X_val: Any = None,
+        y_val: Any = None,
+        sample_weight_val: ArrayLike | None = None,
+    ) -> Self:
+        """Fit the ensemble. After an error or Ctrl-C, the estimator is as it was before.
+
+        Parameters
+        ----------
+        X : array_like or data frame of shape (n, n_features)
+            In any units. NaN is a missing value. Columns of a frame may be categorical.
+        y : array_like of shape (n,), or for regression (n, n_targets)
+        sample_weight : array_like of shape (n,), optional
+            How many times each row counts.
+        X_val, y_val, sample_weight_val : optional
+            Rows to validate on. By default each member holds out its own random part of `X`, which
+            is too optimistic for rows in time order.
+
+        Returns
+        -------
+        self
+        """
+        if y is None:
+            raise ValueError(
+                f"{type(self).__name__} requires y to be passed, but the target y is None"
+            )
+        if (X_val is None) != (y_val is None) or (X_val is None and sample_weight_val is not None):
+            raise ValueError("X_val and y_val must be given together")
+        before = dict(vars(self))
+        try:
+            self.model_ = self._fit_model((X, y, sample_weight), (X_val, y_val, sample_weight_val))
+        except BaseException:
+            self.__dict__ = before
+            raise
+        return self
+
+    @property
+    def members_(self) -> list[Member]:
+        """The members of the ensemble."""
+        return self._model.members
+
+    @property
+    def networks_(self) -> list[Network]:
+        """The members' networks, which work on standardised data."""
+        return [member.network for member in self.members_]
+
+    @property
+    def histories_(self) -> list[dict[str, Array]]:
+        """The members' training histories, as in `TrainResult`."""
+        return [member.history for member in self.members_]
+
+    @property
+    def n_iter_(self) -> int:
+        """The most iterations that a member was trained for."""
+        return max(len(history["error"]) for history in self.histories_)
+
+    def save(self, path: str | PathLike[str]) -> None:
+        """Write the estimator to a file for `mixlet.load`. A failure leaves an earlier file intact.
+
+        Parameters
+        ----------
+        path : str or path
+        """
+        check_is_fitted(self)
+        files.save(self, path)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        return tags
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return "model_" in vars(self)
+
+    def _read_targets(self, y: Any, counts: Array | None, earlier: Model | None) -> Targets:
+        raise NotImplementedError
+
+    def _task(self, targets: Targets, rows: Rows, seed: int) -> Task:
+        raise NotImplementedError
+
+    @property
+    def _model(self) -> Model:
+        if "model_" not in vars(self):
+            check_is_fitted(self)
+        return self.model_
+
+    def _fit_model(self, training: tuple[Any, Any, Any], held_out: tuple[Any, Any, Any]) -> Model:
+        settings = policy.Settings(
+            None if self.hidden is None else tuple(widths_of(self.hidden)),
+            self.activation,
+            self.solver,
+            self.weight_decay,
+            None if self.max_iter is None else _checks.count(self.max_iter, "max_iter"),
+        )
+        n_members = (
+            None
+            if self.n_members is None
+            else _checks.count(self.n_members, "n_members", high=1000)
+        )
+        n_threads = _checks.threads(self.n_threads) or _core.default_thread_count()
+        earlier = vars(self).get("model_") if self.warm_start else None
+        seed = (
+            earlier.seed if earlier else int(_checks.generator(self.random_state).integers(2**63))
+        )
+
+        X, y, sample_weight = training
+        categories = earlier.categories if earlier else tables.find_categories(X)
+        matrix = self._read_inputs(X, categories, "X", reset=earlier is None)
+        _require_length(y, "y", len(matrix), "X")
+        counts = _counts(sample_weight, len(matrix), "sample_weight")
+        targets = self._read_targets(y, counts, earlier)
+        inputs = Inputs(matrix, counts, categories)
+        rows = _rows(matrix, targets.standardise(y, "y"), counts, _left_out(inputs, targets))
+        validation = None
+        if held_out[0] is not None:
+            X_val = self._read_inputs(held_out[0], categories, "X_val", reset=False)
+            _require_length(held_out[1], "y_val", len(X_val), "X_val")
+            counts_val = _counts(held_out[2], len(X_val), "sample_weight_val")
+            validation = _rows(
+                X_val,
+                targets.standardise(held_out[1], "y_val"),
+                counts_val,
+                np.zeros(len(X_val), bool),
+            )
+
+        task = self._task(targets, rows, seed)
+        n_simple_outputs = task.evidence_loss.n_outputs if task.evidence_loss else 0
+        recipes = policy.recipes(
+            settings, len(rows), len(inputs.plain), task.loss.n_outputs, n_simple_outputs
+        )
+        race = Race(task, inputs, rows, validation, seed, n_threads)
+        members = race.run(recipes, n_members, earlier.members if earlier else [], self.progress)
+        return Model(matrix.shape[1], categories, members, targets.center, targets.scale, seed)
+
+    def _read_inputs(self, X: Any, categories: tables.Categories, name: str, reset: bool) -> Array:
+        # Names are checked before the columns are read, and a count once there is a table to count.
+        is_frame = hasattr(X, "columns")
+        matrix = X if is_frame else tables.as_matrix(X, categories, name)
+        if (
+            reset
+            or is_frame
+            or "feature_names_in_" in vars(self)
+            or matrix.shape[1] != self.n_features_in_
+        ):
+            validate_data(self, matrix, reset=reset, skip_check_array=True)
+        return tables.as_matrix(X, categories, name) if is_frame else matrix
+
+    def _inputs(self, X: Any) -> Array:
+        """Return the matrix of columns to predict from."""
+        return self._read_inputs(X, self._model.categories, "X", reset=False)
+
+    def _record(self) -> dict[str, Any]:
+        parameters = self.get_params(deep=False)
+        if not isinstance(self.random_state, int | np.integer):
+            parameters["random_state"] = None
+        return {"parameters": parameters, **{n: v for n, v in vars(self).items() if n in _FITTED}}
+
+    @classmethod
+    def _from_record(cls, record: dict[str, Any]) -> Self:
+        estimator = cls(**record["parameters"])
+        vars(estimator).update({name: record[name] for name in _FITTED if name in record})
+        model = estimator.model_
+        if model.n_columns != estimator.n_features_in_ or not np.isclose(model.weights.sum(), 1):
+            raise ValueError("its parts do not fit together")
+        # One prediction exercises every part, so a malformed file fails here and not later.
+        estimator._predict(np.broadcast_to(0.0, (1, model.n_columns)))
+        return estimator
+
+    def _predict(self, matrix: Array) -> Array:
+        raise NotImplementedError
+
+
+def _require_length(values: Any, name: str, n_rows: int, other: str) -> None:
+    shape = values.shape if hasattr(values, "shape") else np.asarray(values, dtype=object).shape
+    if shape[:1] != (n_rows,):
+        raise ValueError(f"{other} has {n_rows} rows, but {name} has shape {shape}")
+
+
+def _counts(sample_weight: Any, n_rows: int, name: str) -> Array | None:
+    if sample_weight is None:
+        return None
+    counts = _checks.sample_weights(sample_weight, n_rows, name)
+    return counts / min(1, counts[counts > 0].mean())  # fractions of a row would mean no data
+
+
+def _left_out(inputs: Inputs, targets: Targets) -> Array:
+    """Return which rows have wild values, and would distort the fit to the others."""
+    if targets.is_wild.any():
+        (rows,) = np.nonzero(targets.is_wild)
+        warnings.warn(
+            f"{len(rows)} wild value(s) of y, far beyond all the others, are left out of the fit; "
+            f"the first is in row {rows[0]}",
+            stacklevel=4,
+        )
+    return targets.is_wild | (inputs.is_wild if inputs.is_wild.mean() <= 0.1 else False)
+
+
+def _rows(X: Array, T: Array, counts: Array | None, left_out: Array) -> Rows:
+    rows = Rows(X, np.arange(len(X)), T, counts)
+    return rows[~left_out if counts is None else ~left_out & (counts > 0)]

@@ -1,0 +1,134 @@
+"""The defaults: which kinds of network compete for a place in the ensemble, and with what effort.
+
+Everything here depends on the data's size alone, never on the clock, so a seed fixes the result.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+
+from mixlet.evidence import Evidence, as_evidence
+from mixlet.solvers import SCG, Adam, Solver, as_solver
+
+N_COMPONENTS = 6
+MIN_SCALE = 1e-3  # in standard deviations of the target
+MOST_FULL_TARGETS = 8  # with more, the covariance is diagonal
+MOST_MEMBERS = 12  # of one recipe
+MOST_IN_ALL = 20
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """One way to make a member."""
+
+    name: str
+    hidden: tuple[int, ...]
+    activation: str
+    solver: Solver
+    max_iter: int
+    weight_decay: Any = 0.0
+    skip: bool = False
+    n_bins: int = 0  # quantile bins for each column, beside its scaled value
+    bin_noise: float = 0.0
+    is_simple: bool = False  # Gaussian noise about a curve, under the evidence
+    needs_hold_out: bool = True
+
+    def n_weights(self, n_inputs: int, n_outputs: int) -> int:
+        """Return about how many weights a member has."""
+        widths = [n_inputs * (1 + self.n_bins), *self.hidden, n_outputs]
+        return sum((below + 1) * above for below, above in pairwise(widths))
+
+
+@dataclass(frozen=True)
+class Settings:
+    """What the user asked for. None leaves it to this file."""
+
+    hidden: tuple[int, ...] | None
+    activation: str | None
+    solver: Solver | str | None
+    weight_decay: Any
+    max_iter: int | None
+
+
+def recipes(
+    settings: Settings, n_rows: int, n_inputs: int, n_outputs: int, n_simple_outputs: int
+) -> list[Recipe]:
+    """Return the recipes that compete. `n_simple_outputs` is 0 if the task has no simple members."""
+    epochs = int(np.clip(max(350_000, 12_000 * n_rows**0.5) / n_rows, 2, 500 + 4 * n_rows))
+    batch_size = 64 if n_rows < 2500 else 128 if n_rows < 100_000 else 256
+    adam = Adam(0.01, batch_size, warmup=0.05, clip_norm=10, averaging=0.99)
+    hidden = (64, 64) if settings.hidden is None else settings.hidden
+    plain = Recipe("plain", hidden, settings.activation or "silu", adam, epochs)
+    if settings.solver is not None or settings.weight_decay is not None:
+        return [_as_asked(plain, settings, n_inputs, n_outputs)]
+
+    # Plain networks suit data with little noise, and decayed ones smooth functions with more.
+    found = [plain, replace(plain, name="decayed", solver=replace(adam, decoupled_decay=0.1))]
+    simple = Recipe(
+        "smooth", (8,), "tanh", SCG(), 600, Evidence("input"), skip=True, is_simple=True
+    )
+    if settings.hidden is None:
+        # Bins let a network react sharply to one column, as trees do.
+        n_bins = min(16 if n_rows < 2500 else 32, 640 // n_inputs)
+        if n_bins >= 4 and n_rows >= 50:
+            found.append(
+                replace(
+                    plain,
+                    name="binned",
+                    max_iter=max(2, epochs * 6 // 10),
+                    n_bins=n_bins,
+                    bin_noise=0.07,
+                )
+            )
+        linear = replace(
+            simple, name="linear", hidden=(), max_iter=300, weight_decay=Evidence(update_every=25)
+        )
+        candidates = [linear, simple] if n_rows <= 1000 else [linear]
+    else:
+        candidates = [replace(simple, hidden=hidden, skip=False, weight_decay=Evidence())]
+    for recipe in candidates if n_simple_outputs else ():
+        if _evidence_is_quick(recipe, n_rows, n_inputs, n_simple_outputs):
+            found.append(replace(recipe, activation=settings.activation or recipe.activation))
+    if settings.max_iter is not None:
+        found = [replace(recipe, max_iter=settings.max_iter) for recipe in found]
+    return found
+
+
+def budget(n_rows: int) -> float:
+    """Return the effort for a whole ensemble, in the units of `cost`."""
+    return min(2.1e10 + 1.4e7 * n_rows, 6e10 + 8e6 * n_rows, 6e11)
+
+
+def cost(recipe: Recipe, n_rows: int, n_weights: int) -> float:
+    """Return the effort for one member: about a sixth of its arithmetic operations."""
+    return recipe.max_iter * (n_rows + 30) * (n_weights + 2500.0)
+
+
+def _evidence_is_quick(recipe: Recipe, n_rows: int, n_inputs: int, n_outputs: int) -> bool:
+    n_weights = recipe.n_weights(n_inputs, n_outputs)
+    return (n_rows + n_weights / 10) * n_weights**2 < 1e8
+
+
+def _as_asked(plain: Recipe, settings: Settings, n_inputs: int, n_outputs: int) -> Recipe:
+    """Return the one recipe that follows a choice of solver or penalty."""
+    decay, asked = settings.weight_decay, settings.solver
+    if asked is None:
+        asked = "adam" if as_evidence(decay) is None else "scg"
+    solver = plain.solver if asked == "adam" else as_solver(asked)
+    if decay is None:
+        is_small = plain.n_weights(n_inputs, n_outputs) <= 500
+        decay = Evidence() if isinstance(solver, SCG) and is_small else 0.0
+    is_scg = isinstance(solver, SCG)
+    max_iter = (as_evidence(decay) or solver).default_max_iter if is_scg else plain.max_iter
+    return replace(
+        plain,
+        solver=solver,
+        weight_decay=decay,
+        max_iter=max_iter if settings.max_iter is None else settings.max_iter,
+        # SCG with a penalty runs to its minimum, on all the rows.
+        needs_hold_out=not is_scg or (settings.weight_decay is None and decay == 0.0),
+    )
