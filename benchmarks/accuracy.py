@@ -1,6 +1,6 @@
 """Test scores and fit times on public data, beside other libraries.
 
-    python benchmarks/accuracy.py DATA [--sets yacht ...] [--models mixlet ngboost ...] [--splits 20]
+    python benchmarks/accuracy.py DATA [--sets yacht ...] [--models mixlet ...] [--splits 20]
 
 See data.py for the layout of DATA. A peer that is not installed is left out.
 """

@@ -19,6 +19,12 @@ LOSSES = [
     mx.losses.MixtureNLL(2, 3, min_scale=0.2),
     mx.losses.MixtureNLL(2, 2, "diag"),
     mx.losses.MixtureNLL(2, 3, "full", min_scale=(0.1, 0, 0.3)),
+    mx.losses.MixtureNLL(2, family="student_t"),
+    mx.losses.MixtureNLL(2, family=mx.families.VonMises(-1, 2), min_scale=0.05),
+    mx.losses.MixtureNLL(2, 2, "full", family="lognormal", max_scale=2),
+    mx.losses.MixtureNLL(
+        2, 3, "diag", family=[mx.families.Normal(0, 1), "student_t", mx.families.Normal(0)]
+    ),
 ]
 
 AWKWARD_NAMES = ["a b", 'say "hi"', "it's", "two\nlines", "*/", "$x^$", "速度", "lambda", "TRUE"]

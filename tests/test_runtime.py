@@ -15,7 +15,13 @@ from mixlet import _isa
 
 linux_only = pytest.mark.skipif(sys.platform != "linux", reason="uses Linux's process controls")
 
-NUMERICAL_TESTS = ["test_engine.py", "test_solvers.py", "test_mixture.py", "test_joint.py"]
+NUMERICAL_TESTS = [
+    "test_engine.py",
+    "test_solvers.py",
+    "test_mixture.py",
+    "test_joint.py",
+    "test_families.py",
+]
 BUSY = """
     import os, signal, threading, numpy as np, mixlet as mx
     net = mx.Network.mlp(4, [64, 64], random_state=0)

@@ -28,13 +28,15 @@ struct OwningBatch : Batch {
   using FamilyTuple = std::tuple<int, bool, double, double>;
 
   OwningBatch(const Strided& weights, const Strided& means, const Strided& scales,
-              const std::optional<Strided>& factors, const std::vector<FamilyTuple>& families)
+              const std::optional<Strided>& dof, const std::optional<Strided>& factors,
+              const std::vector<FamilyTuple>& families)
       : Batch{view_of<2>(weights),
               view_of<3>(means),
               view_of<3>(scales),
+              dof ? view_of<3>(*dof) : ArrayView<3>{},
               factors ? view_of<4>(*factors) : ArrayView<4>{},
               {}},
-        arrays(py::make_tuple(weights, means, scales, factors)) {
+        arrays(py::make_tuple(weights, means, scales, dof, factors)) {
     const auto [n, K, L] = this->means.shape;
     require(K > 0 && L > 0 && std::ssize(families) == L &&
                 this->weights.shape == std::array{n, K} &&
@@ -43,6 +45,9 @@ struct OwningBatch : Batch {
             "the shapes of the parameters do not agree");
     for (const auto& [kernel, is_log, low, high] : families) {
       this->families.push_back({static_cast<Kernel>(kernel), is_log, low, high});
+      require(this->families.back().kernel != Kernel::student_t ||
+                  (dof && this->dof.shape == this->means.shape),
+              "Student's t needs degrees of freedom");
     }
   }
 
@@ -93,7 +98,7 @@ Array<double> answer_by_name(const OwningBatch& batch, const std::string& name,
 void bind_mixture(py::module_& module) {
   py::class_<OwningBatch>(module, "Batch", py::module_local())
       .def(py::init<const Strided&, const Strided&, const Strided&, const std::optional<Strided>&,
-                    const std::vector<OwningBatch::FamilyTuple>&>())
+                    const std::optional<Strided>&, const std::vector<OwningBatch::FamilyTuple>&>())
       .def("answer", &answer_by_name)
       .def("density",
            [](const OwningBatch& batch, const Strided& values, bool as_log) {

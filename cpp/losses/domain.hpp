@@ -10,6 +10,7 @@ struct Domain {
   double low = -std::numeric_limits<double>::infinity();
   double high = std::numeric_limits<double>::infinity();
   bool whole_numbers = false;
+  bool allows_nan = false;
   std::string description = "finite numbers";  // follows "expected" in an error message
 };
 

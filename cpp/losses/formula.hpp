@@ -27,8 +27,10 @@ using LossPack = Pack<T, 2>;
 template <class V>
 struct Row {
   const V* outputs;
-  const LossPack<typename V::Scalar>* targets;
-  V* deltas;  // the error's derivative by each output
+  using Target = LossPack<typename V::Scalar>;
+  Target* targets;        // a copy, which the formula may change
+  Target* upper_targets;  // null, unless `targets` are the lower ends of intervals
+  V* deltas;              // the error's derivative by each output
   V* scratch;
 };
 
@@ -98,14 +100,18 @@ class FormulaLoss final : public Loss<T> {
     explicit Buffers(const LossShape& shape)
         : shape(shape),
           numbers(2 * shape.n_outputs + shape.n_scratch),
-          targets(shape.target_width),
+          targets(2 * shape.target_width),
           outputs(numbers.data()) {}
 
     Row<Number> row(const LossTile<T>& tile, Index r) const {
-      for (Index j = 0; j < shape.target_width; ++j) {
-        targets[j] = V::load(tile.targets + j * tile.stride + r);
+      const Index width = shape.target_width, n_ends = tile.has_intervals ? 2 : 1;
+      for (Index end = 0; end < n_ends; ++end) {
+        for (Index j = 0; j < width; ++j) {
+          targets[end * width + j] = V::load(tile.targets + (j * n_ends + end) * tile.stride + r);
+        }
       }
-      return {outputs, targets.data(), outputs + shape.n_outputs, outputs + 2 * shape.n_outputs};
+      return {outputs, targets.data(), tile.has_intervals ? &targets[width] : nullptr,
+              outputs + shape.n_outputs, outputs + 2 * shape.n_outputs};
     }
 
     const LossShape& shape;

@@ -24,9 +24,10 @@ struct LossSpec {
 
 struct LossShape {
   Index n_outputs;
-  Index target_width;   // the columns of a row of targets
-  Index n_scratch = 0;  // working values that the formula needs
-  Domain domain = {};   // of the targets
+  Index target_width;            // the columns of a row of targets
+  Index n_scratch = 0;           // working values that the formula needs
+  bool takes_intervals = false;  // whether a target may be two columns: its lower and upper end
+  Domain domain = {};            // of the targets
 };
 
 // The rows that a loss works on, as lines of numbers `stride` apart, each padded to a multiple
@@ -39,7 +40,8 @@ struct LossTile {
   T* values;
   const T* targets = nullptr;
   const T* sample_weights = nullptr;  // zero in the padding
-  T* row_errors = nullptr;            // if given, a line that gets each row's unweighted error
+  bool has_intervals = false;
+  T* row_errors = nullptr;  // if given, a line that gets each row's unweighted error
 };
 
 enum class Curvature {

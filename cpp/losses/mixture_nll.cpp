@@ -1,23 +1,47 @@
-// The negative log-likelihood of a Gaussian mixture (PRML 5.153), in log space.
+// The negative log-likelihood of a mixture (PRML 5.153), in log space.
 //
 // The outputs come in groups of K, one number for each component: the logits; the log scales, one
 // group or one for each target; the means, target by target; and for full covariance the couplings
-// a[i][j], j < i, row by row. With residuals r = mean - target, the standardised residual is
+// a[i][j], j < i, row by row, or else a group for each Student-t target's degrees of freedom.
+//
+// For full covariance, with residuals r = mean - target, the standardised residual is
 //
 //   z[i] = (r[i] + sum over j < i of a[i][j] r[j]) / scale[i].
 //
 // That is a triangular factor of the precision, so nothing is ever factorised. scale[i] is the
 // spread of target i given those before it, and a floor under it bounds the likelihood.
+#include <algorithm>
+#include <cmath>
 #include <limits>
+#include <utility>
+#include <vector>
 
 #include "losses/formula.hpp"
+#include "losses/kernels.hpp"
 #include "losses/softmax.hpp"
-#include "runtime/normal.hpp"
+#include "runtime/require.hpp"
 
 namespace mixlet {
 namespace {
 
 enum class Covariance { spherical, diag, full };
+
+struct Target : Family {
+  double min_scale, inverse_span;  // the span is from the floor to the ceiling
+  double log_period;
+};
+
+std::vector<Target> read_targets(const LossSpec& spec, Index n_targets) {
+  std::vector<Target> targets;
+  for (Index l = 0; l < n_targets; ++l) {
+    const auto option = [&](const char* name) { return spec.numbers(name, n_targets)[l]; };
+    const Family family{static_cast<Kernel>(option("kernel")), option("is_log") != 0, option("low"),
+                        option("high")};
+    targets.push_back({family, option("min_scale"), 1 / (option("max_scale") - option("min_scale")),
+                       std::log(family.period())});
+  }
+  return targets;
+}
 
 class MixtureNLL {
  public:
@@ -25,21 +49,32 @@ class MixtureNLL {
       : K(spec.count("n_components")),
         L(spec.count("n_targets")),
         covariance_(static_cast<Covariance>(spec.choice("covariance", 3))),
-        min_scales_(spec.numbers("min_scale", L)),
+        targets_(read_targets(spec, L)),
         means_(K * (covariance_ == Covariance::spherical ? 2 : 1 + L)),
-        couplings_(means_ + K * L),
-        n_outputs_(couplings_ + (covariance_ == Covariance::full ? K * (L * (L - 1) / 2) : 0)) {}
+        extras_(means_ + K * L),
+        n_outputs_(extras_ + K * (is_correlated() ? L * (L - 1) / 2 : count(Kernel::student_t))),
+        is_normal_(std::ranges::all_of(targets_, &Family::is_normal)) {
+    require(is_normal_ || !is_correlated(), "full covariance needs normal components");
+  }
 
   LossShape shape() const {
-    return {.n_outputs = n_outputs_, .target_width = L, .n_scratch = K + 2 * L};
+    return {.n_outputs = n_outputs_,
+            .target_width = L,
+            .n_scratch = K + 2 * L,
+            .takes_intervals = !is_correlated(),
+            .domain = {.allows_nan = L > 1 && !is_correlated()}};
   }
 
   template <class V>
   V error(const Row<V>& row) const {
+    const auto [log_jacobian, is_complete] = to_working_scale(row);
+    const bool is_plain = is_normal_ && (is_complete || is_correlated());
     const V* logits = row.outputs;
     V* posteriors = row.scratch;
     for (Index k = 0; k < K; ++k) {
-      posteriors[k] = logits[k] + (covariance_ == Covariance::spherical ? spherical(row, k)
+      posteriors[k] =
+          logits[k] + (!is_plain                                        ? independent(row, k)
+                       : covariance_ == Covariance::spherical || L == 1 ? spherical(row, k)
                                                                         : elliptical(row, k));
     }
     const auto prior = softmax(logits, K, row.deltas);
@@ -49,7 +84,8 @@ class MixtureNLL {
       row.deltas[k] -= posteriors[k];  // (5.155)
       weigh_deltas(row, k, posteriors[k]);
     }
-    return (prior.shift - joint.shift) + log(prior.sum / joint.sum) + L * half_log_two_pi;
+    return (prior.shift - joint.shift) + log(prior.sum / joint.sum) +
+           (log_jacobian + (is_plain ? L * half_log_two_pi : 0));
   }
 
   // The mixing coefficients' Fisher information, and each component's times its responsibility.
@@ -71,10 +107,38 @@ class MixtureNLL {
   template <class V>
   void activate(V* outputs) const {
     softmax(outputs, K, outputs);
-    for (Index i = K; i < means_; ++i) outputs[i] = min_scales_[i / K - 1] + exp(tame(outputs[i]));
+    for (Index group = 1; group * K < means_; ++group) {
+      const Target& target = targets_[group - 1];
+      for (Index i = group * K; i < (group + 1) * K; ++i)
+        outputs[i] = target.min_scale + excess(tame(outputs[i]), target);
+    }
+    for (Index i = extras_; !is_correlated() && i < n_outputs_; ++i)
+      outputs[i] = degrees_of_freedom(outputs[i]);
   }
 
  private:
+  bool is_correlated() const { return covariance_ == Covariance::full && L > 1; }
+  Index count(Kernel kernel) const { return std::ranges::count(targets_, kernel, &Family::kernel); }
+
+  // Takes the logarithms of lognormal targets. Returns what that adds to the error, and whether
+  // every target is there and exact.
+  template <class V>
+  auto to_working_scale(const Row<V>& row) const {
+    using Plain = typename Row<V>::Target;
+    Plain log_jacobian = 0.0, is_complete = log_jacobian == 0.0;
+    for (Index l = 0; l < L; ++l) {
+      Plain& lower = row.targets[l];
+      Plain& upper = row.upper_targets ? row.upper_targets[l] : lower;
+      const Plain is_exact = lower == upper;
+      is_complete = is_complete & is_exact;
+      if (!targets_[l].is_log) continue;
+      lower = log(max(lower, 0.0));
+      if (row.upper_targets) upper = log(upper);
+      log_jacobian += is_exact & lower;
+    }
+    return std::pair(log_jacobian, all(is_complete));
+  }
+
   template <class V>
   MIXLET_INLINE void weigh_deltas(const Row<V>& row, Index k, V gamma) const {
     // A component that is too far away to matter may have infinite deltas.
@@ -91,25 +155,62 @@ class MixtureNLL {
     return clamp(x, V(-limit), V(limit));
   }
 
+  // The scale above its floor: exp(output), bent smoothly under any ceiling.
   template <class V>
-  struct Scale {
-    V log, inverse;
-    V slope;  // of `log`, by the output
-  };
-
-  // sigma = min_scale + exp(output)
-  template <class V>
-  MIXLET_INLINE Scale<V> scale(V output, Index target) const {
-    const double min_scale = min_scales_[target];
-    const V tamed = tame(output);
-    if (min_scale == 0) return {output, exp(-tamed), 1.0};
-    const V excess = exp(tamed);
-    const V sigma = min_scale + excess;
-    const V inverse = 1.0 / sigma;
-    return {log(sigma) + max(output - tamed, V(0.0)), inverse, excess * inverse};
+  MIXLET_INLINE static V excess(const V& output, const Target& target) {
+    return target.inverse_span == 0 ? exp(output) : 1.0 / (exp(-output) + target.inverse_span);
   }
 
-  // These return component k's log-density, up to a constant, and write the deltas of its negative.
+  template <class V>
+  MIXLET_INLINE Scale<V> scale(V output, Index l) const {
+    const Target& target = targets_[l];
+    const V tamed = tame(output);
+    if (target.min_scale == 0 && target.inverse_span == 0) return {output, exp(-tamed), 1.0};
+    const V above = excess(tamed, target), sigma = target.min_scale + above;
+    const V inverse = 1.0 / sigma;
+    if (target.inverse_span == 0)
+      return {log(sigma) + max(output - tamed, V(0.0)), inverse, above * inverse};
+    return {log(sigma), inverse, above * inverse * (1.0 - above * target.inverse_span)};
+  }
+
+  // These return component k's log-likelihood, and write the deltas of its negative. The first
+  // serves every case but full covariance. The others are for exact, normal targets, and leave out
+  // the constant.
+
+  template <class V>
+  V independent(const Row<V>& row, Index k) const {
+    const bool is_shared = covariance_ == Covariance::spherical;
+    V sum = 0.0;
+    Index shape = extras_ + k;
+    row.deltas[K + k] = 0.0;
+    for (Index l = 0; l < L; ++l) {
+      const Target& target = targets_[l];
+      const Index mean = means_ + l * K + k, log_scale = K + (is_shared ? 0 : l * K) + k;
+      const Scale<V> sigma = scale(row.outputs[log_scale], l);
+      const auto& lower = row.targets[l];
+      const auto& upper = row.upper_targets ? row.upper_targets[l] : lower;
+      const Likelihood<V> part =
+          target.kernel == Kernel::student_t
+              ? student_likelihood(row.outputs[mean], sigma, row.outputs[shape], lower)
+          : target.kernel == Kernel::von_mises
+              ? von_mises_likelihood(target.period(), target.log_period, row.outputs[mean], sigma,
+                                     lower)
+              : normal_likelihood(target, row.outputs[mean], sigma, lower, upper,
+                                  any(lower < upper));
+
+      // An unmeasured target integrates to one.
+      const auto if_measured = [is_measured = lower == lower](const V& x) {
+        return select(is_measured, x, V(0.0));
+      };
+      sum += if_measured(part.log);
+      row.deltas[mean] = if_measured(-part.by_center);
+      row.deltas[log_scale] = (is_shared ? row.deltas[log_scale] : V(0.0)) -
+                              if_measured(part.by_log_scale * sigma.slope);
+      if (target.kernel == Kernel::student_t)
+        row.deltas[std::exchange(shape, shape + K)] = if_measured(-part.by_shape);
+    }
+    return sum;
+  }
 
   template <class V>
   MIXLET_INLINE V spherical(const Row<V>& row, Index k) const {
@@ -131,7 +232,7 @@ class MixtureNLL {
   V elliptical(const Row<V>& row, Index k) const {
     V* const residuals = row.scratch + K;
     V log_density = 0.0;
-    Index couplings = couplings_ + k;
+    Index couplings = extras_ + k;
     for (Index i = 0; i < L; ++i) {
       const Index n_couplings = covariance_ == Covariance::full ? i : 0;
       V innovation = residuals[i] = row.outputs[means_ + i * K + k] - row.targets[i];
@@ -154,23 +255,26 @@ class MixtureNLL {
 
   // With A the unit triangular matrix of couplings and D the scales, the blocks are A' D^-2 A for
   // the means, 2 for a log scale, and the covariance over scale[i]^2 for row i of the couplings.
+  // Other families borrow these, with a rough constant for the degrees of freedom.
   template <class V>
   void component_fisher(const Row<V>& row, const V* tangents, Index k) const {
     const auto mean = [&](Index i) { return means_ + i * K + k; };
-    const auto coupling = [&](Index i, Index j) {
-      return couplings_ + (i * (i - 1) / 2 + j) * K + k;
-    };
+    const auto coupling = [&](Index i, Index j) { return extras_ + (i * (i - 1) / 2 + j) * K + k; };
     const auto a = [&](Index i, Index j) { return row.outputs[coupling(i, j)]; };
     const bool is_shared = covariance_ == Covariance::spherical;
     V* const precisions = row.scratch + K;
     V* const x = precisions + L;
+    for (Index i = extras_ + k; !is_correlated() && i < n_outputs_; i += K)
+      row.deltas[i] = 0.02 * tangents[i];
+    row.deltas[K + k] = 0.0;
     for (Index i = 0; i < L; ++i) {
       const Index n = covariance_ == Covariance::full ? i : 0,
                   log_scale = K + (is_shared ? 0 : i * K) + k;
       const Scale<V> sigma = scale(row.outputs[log_scale], i);
-      precisions[i] = square(sigma.inverse);
-      row.deltas[log_scale] =
-          (is_shared ? 2.0 * L : 2.0) * square(sigma.slope) * tangents[log_scale];
+      const V is_measured = row.targets[i] == row.targets[i];
+      precisions[i] = is_measured & square(sigma.inverse);
+      row.deltas[log_scale] = (is_shared ? row.deltas[log_scale] : V(0.0)) +
+                              (is_measured & (2.0 * square(sigma.slope) * tangents[log_scale]));
 
       V pull = tangents[mean(i)];
       for (Index j = 0; j < n; ++j) pull += a(i, j) * tangents[mean(j)];
@@ -192,8 +296,9 @@ class MixtureNLL {
 
   Index K, L;  // components and targets
   Covariance covariance_;
-  std::vector<double> min_scales_;       // by target
-  Index means_, couplings_, n_outputs_;  // where those outputs start, and where all end
+  std::vector<Target> targets_;
+  Index means_, extras_, n_outputs_;  // where those outputs start, and where all end
+  bool is_normal_;
 };
 
 const bool registered = register_loss<MixtureNLL>("MixtureNLL");

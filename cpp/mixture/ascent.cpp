@@ -62,6 +62,7 @@ void Ascent::differentiate(const Lanes* u) {
     for (Index i = 0; i < L; ++i) {
       slope[i] = joint_.is_correlated ? Lanes(0.0) : locals_[i * K + k].slope;
       if (!joint_.is_correlated) continue;
+      if (joint_.marginal(i).family().is_log) slope[i] = -1.0;
       Lanes z = 0.0;
       for (Index j = 0; j <= i; ++j) z += joint_.factor(k, i, j) * (u[j] - joint_.mean(k, j));
       for (Index j = 0; j <= i; ++j) slope[j] -= joint_.factor(k, i, j) * z;
@@ -82,6 +83,18 @@ void Ascent::differentiate(const Lanes* u) {
       }
       metric_[i * L + j] = metric;
       curvature_[i * L + j] = curvature;
+    }
+  }
+
+  // A target that is pressed against a bound stays there.
+  for (Index i = 0; i < L; ++i) {
+    const Family& family = joint_.marginal(i).family();
+    if (!family.is_bounded() || family.is_periodic()) continue;
+    const Lanes is_free = !select(gradient_[i] > 0.0, u[i] >= family.high, u[i] <= family.low);
+    gradient_[i] = is_free & gradient_[i];
+    for (Index j = 0; j < L; ++j) {
+      Lanes& entry = curvature_[std::max(i, j) * L + std::min(i, j)];
+      entry = select(is_free, entry, i == j ? metric_[i * L + i] : 0.0);
     }
   }
 }
@@ -127,7 +140,7 @@ Ascent::Outcome Ascent::climb(Lanes* u) {
     const Lanes length = sqrt(squared_length(step_.data()));
     const Lanes fraction = min(max(longest_step, 0.25 * gain / length) / length, 1.0);
     active = active & is_definite & (length > 0.0);
-    for (Index i = 0; i < L; ++i) trial_[i] = u[i] + fraction * step_[i];
+    for (Index i = 0; i < L; ++i) trial_[i] = joint_.marginal(i).inside(u[i] + fraction * step_[i]);
 
     const Lanes trial_height = joint_.log_density(trial_.data());
     const Lanes accepted = active & (trial_height >= height - 1e-14 * (1.0 + abs(height)));

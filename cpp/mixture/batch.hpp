@@ -2,14 +2,12 @@
 #pragma once
 
 #include <array>
-#include <limits>
 #include <vector>
 
+#include "runtime/family.hpp"
 #include "runtime/index.hpp"
 
 namespace mixlet {
-
-inline constexpr double infinity = std::numeric_limits<double>::infinity();
 
 // An array of doubles. Strides count elements, and are zero along an axis that is broadcast.
 template <int Rank>
@@ -26,26 +24,12 @@ struct ArrayView {
   }
 };
 
-enum class Kernel { normal, student_t, von_mises };
-
-// The kind of component that one target has. Components live on the "working scale" u, which is y
-// or log y.
-struct Family {
-  Kernel kernel = Kernel::normal;
-  bool is_log = false;
-  double low = -infinity, high = infinity;  // the support, on the working scale
-
-  bool is_periodic() const { return kernel == Kernel::von_mises; }
-  bool is_bounded() const { return low > -infinity || high < infinity; }
-  bool is_gaussian() const { return kernel == Kernel::normal && !is_log && !is_bounded(); }
-  double period() const { return high - low; }
-};
-
 struct Batch {
   ArrayView<2> weights;  // (n, K), each row summing to one
   ArrayView<3> means;    // (n, K, L)
   ArrayView<3> scales;   // (n, K, L), those of each target on its own
-  // Empty, or for correlated Gaussians (n, K, L, L): lower triangular, with F'F the precision.
+  ArrayView<3> dof;      // (n, K, L), or empty if no target is Student-t
+  // Empty, or for correlated normals (n, K, L, L): lower triangular, with F'F the precision.
   ArrayView<4> factors;
   std::vector<Family> families;  // (L)
 

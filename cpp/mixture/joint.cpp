@@ -22,7 +22,7 @@ void Joint::load(const LaneIndices& rows) {
   for (Index k = 0; is_correlated && k < K; ++k) {
     log_heights_[k] = log(marginal(0).weight(k)) - L * half_log_two_pi;
     for (Index i = 0; i < L; ++i) {
-      means_[k * L + i] = marginal(i).bump(k).peak;
+      means_[k * L + i] = by_lane([&](Index lane) { return batch_.means(rows[lane], k, i); });
       for (Index j = 0; j <= i; ++j) {
         factors_[(k * L + i) * L + j] =
             by_lane([&](Index lane) { return batch_.factors(rows[lane], k, i, j); });
@@ -40,7 +40,7 @@ Lanes Joint::log_density(const Lanes* u) {
       for (Index i = 0; i < L; ++i) {
         Lanes z = 0.0;
         for (Index j = 0; j <= i; ++j) z += factor(k, i, j) * (u[j] - mean(k, j));
-        logs[k] -= 0.5 * z * z;
+        logs[k] -= 0.5 * z * z + (batch_.families[i].is_log ? u[i] : 0.0);
       }
     }
   } else {
@@ -62,8 +62,10 @@ void for_each_density(const Batch& batch, const ArrayView<3>& points, const Chun
     Lanes is_outside = 0.0;
     for (Index l = 0; l < joint.L; ++l) {
       const Lanes y = cells.read(points, l);
-      is_outside = is_outside | (abs(y) == infinity);
+      const Family& family = batch.families[l];
       u[l] = joint.marginal(l).to_working(y);
+      is_outside = is_outside | (abs(y) == infinity) | (abs(u[l]) == infinity);
+      if (!family.is_periodic()) is_outside = is_outside | (y < family.low) | (y > family.high);
     }
     use(cells, select(is_outside, -infinity, joint.log_density(u.data())));
   });

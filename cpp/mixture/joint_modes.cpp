@@ -80,8 +80,8 @@ class JointModeFinder {
     std::ranges::fill(system_, 0.0);
     std::ranges::fill(u_, 0.0);
     for (Index i = 0; i < L; ++i) {
-      offset_[i] =
-          by_lane([&](Index lane) { return starts_[b[lane] * L + i] - starts_[a * L + i]; });
+      offset_[i] = joint().marginal(i).difference(
+          by_lane([&](Index lane) { return starts_[b[lane] * L + i]; }), starts_[a * L + i]);
       for (Index j = ascent_.first_column(i); j <= i; ++j) {
         const Lanes precision = theirs(i, j);
         system_[i * L + j] = ascent_.precision(used_[a], i, j) + precision;
@@ -112,7 +112,7 @@ class JointModeFinder {
     if (!all(outcome.is_peak)) {  // a symmetric mixture can lead exactly to a saddle
       for (Index l = 0; l < L; ++l) {
         const Lanes nudge = 1e-3 * std::sqrt(2.0 + l) * joint().marginal(l).bump(used_[0]).width;
-        u_[l] = select(outcome.is_peak, u_[l], u_[l] + nudge);
+        u_[l] = select(outcome.is_peak, u_[l], joint().marginal(l).inside(u_[l] + nudge));
       }
       outcome = ascent_.climb(u_.data());
     }
@@ -120,7 +120,7 @@ class JointModeFinder {
     for (Index lane = 0; lane < count; ++lane) {
       if (std::isnan(heights[lane])) continue;
       const auto is_here = [&](const Peak& peak) {
-        for (Index l = 0; l < L; ++l) offset_[l] = u_[l] - peak.u[l];
+        for (Index l = 0; l < L; ++l) offset_[l] = joint().marginal(l).difference(u_[l], peak.u[l]);
         return values_of(ascent_.squared_length(offset_.data()))[lane] < 1e-5;
       };
       auto peak = std::ranges::find_if(peaks_, is_here);
@@ -138,7 +138,8 @@ class JointModeFinder {
     Lanes lowest = from.log_density;
     for (Index first = 0; first < n_points; first += n_lanes) {
       const Lanes t = by_lane([&](Index i) { return (first + i + 0.5) / n_points; });
-      for (Index l = 0; l < L; ++l) u_[l] = from.u[l] + t * (to.u[l] - from.u[l]);
+      for (Index l = 0; l < L; ++l)
+        u_[l] = from.u[l] + t * joint().marginal(l).difference(to.u[l], from.u[l]);
       lowest = min(lowest, joint().log_density(u_.data()));
     }
     return min_lanes(lowest);

@@ -7,7 +7,8 @@
 
 namespace mixlet {
 
-void Ruler::measure(const Marginal& mixture) {
+void Ruler::measure(const Marginal& mixture, double repeat) {
+  repeat_ = mixture.family().is_periodic() ? repeat : 0;
   peaks_.clear();
   widths_.clear();
   lowest_peak_ = infinity;
@@ -24,13 +25,22 @@ void Ruler::measure(const Marginal& mixture) {
   widths_.resize(peaks_.size(), infinity);
 }
 
+void Ruler::add(double peak, double width) {
+  if (!(width > 0)) return;
+  peaks_.insert(peaks_.end(), Pack<double>::size, peak);
+  widths_.insert(widths_.end(), Pack<double>::size, width);
+}
+
 void Ruler::mark(double low, double high, double fineness, std::vector<double>& points) const {
   using V = Pack<double>;
   for (double u = low; u < high;) {
     points.push_back(u);
     V nearest = infinity;
     for (Index k = 0; k < std::ssize(peaks_); k += V::size) {
-      nearest = min(nearest, max(V::load(&widths_[k]), abs(V::load(&peaks_[k]) - u)));
+      V offset = V::load(&peaks_[k]) - u;
+      if (repeat_ > 0) offset -= repeat_ * floor(offset / repeat_ + 0.5);
+      const V size = max(V::load(&widths_[k]), abs(offset));
+      nearest = select(size > 0.0, min(nearest, size), nearest);
     }
     u += std::max({fineness * min_lanes(nearest), 0x1p-52 * std::abs(u), 1e-300});
   }
@@ -39,24 +49,28 @@ void Ruler::mark(double low, double high, double fineness, std::vector<double>& 
 
 void Landscape::survey(Index row) {
   mixture_->load(same_index(row));
-  ruler_.measure(*mixture_);
+  const Family& family = mixture_->family();
+  ruler_.measure(*mixture_, family.period());
   grid_.clear();
   brackets_.clear();
   turns_.clear();
-  // The density rises up to the first component's peak, and falls after the last.
-  const double low = ruler_.lowest_peak(), high = ruler_.highest_peak();
-  if (!std::isfinite(high - low)) return;
+  if (!std::isfinite(ruler_.highest_peak() - ruler_.lowest_peak())) return;
+  // On a line, the density rises up to the first component's peak, and falls after the last.
+  const bool is_line = !family.is_periodic();
+  const double low = is_line ? ruler_.lowest_peak() : family.low,
+               high = is_line ? ruler_.highest_peak() : family.high;
   ruler_.mark(low, high, 0.35, grid_);
 
   const Index n = std::ssize(grid_);
   samples_.resize(n);
   for (Index i = 0; i < n; i += n_lanes)
     evaluate(&grid_[i], std::min(n_lanes, n - i), &samples_[i]);
-  if (!(samples_.front().slope > 0)) brackets_.push_back({{low, 1, 0}, {low, -1, 0}});
+  if (!is_line) samples_.back().slope = samples_.front().slope;
+  if (is_line && !(samples_.front().slope > 0)) brackets_.push_back({{low, 1, 0}, {low, -1, 0}});
   for (Index i = 1; i < n; ++i) examine(samples_[i - 1], samples_[i], 0);
-  if (samples_.back().slope > 0) brackets_.push_back({{high, 1, 0}, {high, -1, 0}});
+  if (is_line && samples_.back().slope > 0) brackets_.push_back({{high, 1, 0}, {high, -1, 0}});
   solve_brackets();
-  add_ends();
+  is_line ? add_ends() : cut_circle();
   drop_ripples();
 }
 
@@ -118,8 +132,32 @@ void Landscape::solve_brackets() {
 
 void Landscape::add_ends() {
   const Family& family = mixture_->family();
-  turns_.insert(turns_.begin(), {family.low, -infinity, 0});
-  turns_.push_back({family.high, -infinity, 0});
+  const auto end = [&](double u, const Turn& peak) {
+    return Turn{
+        u,
+        std::isfinite(u) ? std::min(peak.log_density, first_of(mixture_->local(u).log)) : -infinity,
+        0};
+  };
+  turns_.insert(turns_.begin(), end(family.low, turns_.front()));
+  turns_.push_back(end(family.high, turns_.back()));
+}
+
+// Cut at its deepest valley, a circle is like a line.
+void Landscape::cut_circle() {
+  const Family& family = mixture_->family();
+  if (turns_.empty()) {  // it is flat
+    const double level = first_of(mixture_->local(family.low).log);
+    turns_ = {{family.low, level, 0}, {ruler_.lowest_peak(), level, 0}, {family.high, level, 0}};
+    return;
+  }
+  Index deepest = brackets_.front().left.slope > 0 ? 1 : 0;
+  for (Index valley = deepest; valley < std::ssize(turns_); valley += 2) {
+    if (turns_[valley].log_density < turns_[deepest].log_density) deepest = valley;
+  }
+  turns_.push_back(turns_[deepest]);
+  turns_.back().u += family.period();
+  for (Index i = 0; i < deepest; ++i) turns_[i].u += family.period();
+  std::rotate(turns_.begin(), turns_.begin() + deepest, turns_.end() - 1);
 }
 
 // On a flat top, rounding alone makes peaks and valleys.

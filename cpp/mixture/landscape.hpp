@@ -20,8 +20,10 @@ struct Turn {
 // Places points so that every component is resolved.
 class Ruler {
  public:
-  // `mixture` must hold one row in all its lanes.
-  void measure(const Marginal& mixture);
+  // `mixture` must hold one row in all its lanes. On a circle, the peaks repeat at this distance.
+  void measure(const Marginal& mixture, double repeat);
+  // Adds a place to resolve.
+  void add(double peak, double width);
 
   double lowest_peak() const { return lowest_peak_; }
   double highest_peak() const { return highest_peak_; }
@@ -33,6 +35,7 @@ class Ruler {
  private:
   std::vector<double> peaks_, widths_;  // padded to whole packs
   double lowest_peak_ = 0, highest_peak_ = 0;
+  double repeat_ = 0;  // or 0 on a line
 };
 
 class Landscape {
@@ -60,6 +63,7 @@ class Landscape {
   void examine(const Sample& left, const Sample& right, int depth);
   void solve_brackets();
   void add_ends();
+  void cut_circle();
   void drop_ripples();
 
   std::unique_ptr<Marginal> mixture_;

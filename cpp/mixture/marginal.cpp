@@ -21,15 +21,17 @@ class MarginalOf final : public Marginal {
   void load(const LaneIndices& rows, const LaneIndices* chosen) override {
     n_components_ = chosen ? 1 : batch_.n_components();
     heights_ = Heights::unknown;
-    const bool is_one_row = rows.front() == rows.back() && !chosen;
+    const bool is_one_row = rows.front() == rows.back() && !chosen;  // rows are ascending
     const auto gather = [&](const auto& array, Index k, auto... target) {
       if (is_one_row) return Lanes(array(rows[0], k, target...));
       return by_lane([&](Index i) { return array(rows[i], chosen ? (*chosen)[i] : k, target...); });
     };
     for (Index k = 0; k < n_components_; ++k) {
       weights_[k] = chosen ? Lanes(1.0) : gather(batch_.weights, k);
-      components_[k] =
-          Component(family_, {gather(batch_.means, k, target_), gather(batch_.scales, k, target_)});
+      components_[k] = Component(
+          family_,
+          {gather(batch_.means, k, target_), gather(batch_.scales, k, target_),
+           family_.kernel == Kernel::student_t ? gather(batch_.dof, k, target_) : Lanes(0.0)});
     }
   }
 
@@ -75,13 +77,7 @@ class MarginalOf final : public Marginal {
 
   Lanes mass(const Lanes& low, const Lanes& high) const override {
     Lanes sum = 0.0;
-    for (Index k = 0; k < n_components_; ++k) {
-      // The difference of the smaller tails, which does not cancel far from the component.
-      const Component& component = components_[k];
-      const Lanes side = select(low > component.bump().peak, -1.0, 1.0);
-      sum +=
-          weights_[k] * side * (component.tail(high, side).mass - component.tail(low, side).mass);
-    }
+    for (Index k = 0; k < n_components_; ++k) sum += weights_[k] * components_[k].mass(low, high);
     return clamp(sum, Lanes(0.0), Lanes(1.0));
   }
 
@@ -134,7 +130,14 @@ Lanes first_guess(const Marginal& mixture, const Lanes& mass, const Lanes& side)
 }  // namespace
 
 std::unique_ptr<Marginal> Marginal::make(const Batch& batch, Index target) {
-  return std::make_unique<MarginalOf<NormalComponent>>(batch, target);
+  const auto of = [&]<class Component>() -> std::unique_ptr<Marginal> {
+    return std::make_unique<MarginalOf<Component>>(batch, target);
+  };
+  const Family& family = batch.families[target];
+  if (family.kernel == Kernel::student_t) return of.operator()<StudentComponent>();
+  if (family.kernel == Kernel::von_mises) return of.operator()<VonMisesComponent>();
+  if (family.is_bounded()) return of.operator()<TruncatedComponent>();
+  return family.is_log ? of.operator()<LogNormalComponent>() : of.operator()<NormalComponent>();
 }
 
 Lanes working_quantile(const Marginal& mixture, const Lanes& level) {

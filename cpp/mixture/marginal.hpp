@@ -58,11 +58,24 @@ class Marginal {
   // A range with at most `mass` beyond each end.
   virtual Range reach(const Lanes& mass) const = 0;
 
-  // Values beyond the support go to its ends.
-  Lanes to_working(const Lanes& y) const {
-    return clamp(family_.is_log ? log(max(y, 0.0)) : y, Lanes(family_.low), Lanes(family_.high));
+  // Values beyond the support go to its ends, or around the circle.
+  Lanes to_working(const Lanes& y) const { return inside(family_.is_log ? log(max(y, 0.0)) : y); }
+  Lanes from_working(const Lanes& u) const { return family_.is_log ? exp(u) : inside(u); }
+
+  Lanes inside(Lanes u) const {
+    if (family_.is_periodic()) {
+      const Lanes is_off = ((u < family_.low) | (u > family_.high)) & (abs(u) < infinity);
+      u -= is_off & (family_.period() * floor((u - family_.low) / family_.period()));
+    }
+    return clamp(u, Lanes(family_.low), Lanes(family_.high));
   }
-  Lanes from_working(const Lanes& u) const { return family_.is_log ? exp(u) : u; }
+
+  // a - b, or on a circle the shorter way.
+  Lanes difference(const Lanes& a, const Lanes& b) const {
+    return family_.is_periodic()
+               ? a - b - family_.period() * floor((a - b) / family_.period() + 0.5)
+               : a - b;
+  }
 
  protected:
   Marginal(const Family& family, Index capacity) : family_(family), weights_(capacity) {}

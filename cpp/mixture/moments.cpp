@@ -1,6 +1,9 @@
 // Means and covariances, by the law of total variance (PRML 5.158 and 5.160).
+#include <cmath>
+
 #include "mixture/joint.hpp"
 #include "mixture/queries.hpp"
+#include "runtime/sine.hpp"
 
 namespace mixlet {
 namespace {
@@ -20,6 +23,33 @@ void invert_factor(const Joint& joint, Index k, Lanes* inverse) {
 // A component of weight zero counts for nothing, even if its moments overflow.
 Lanes weigh(const Lanes& weight, const Lanes& x) { return (weight > 0.0) & (weight * x); }
 
+// The direction of the mean resultant, and -2 log of its length.
+Moments circular_moments(const Marginal& target) {
+  const double period = target.family().period(), radians = 2 * std::numbers::pi / period;
+  const auto length = [&](const Moments& part) {
+    return exp(-0.5 * square(radians) * part.variance);
+  };
+  Lanes sine = 0.0, cosine = 0.0;
+  for (Index k = 0; k < target.n_components(); ++k) {
+    const Moments part = target.moments(k);
+    sine += target.weight(k) * length(part) * sin_pi(2.0 * part.mean / period);
+    cosine += target.weight(k) * length(part) * sin_pi(2.0 * part.mean / period + 0.5);
+  }
+  const LaneValues y = values_of(sine), x = values_of(cosine);
+  const Lanes mean = by_lane([&](Index i) { return std::atan2(y[i], x[i]) / radians; });
+  return {target.from_working(mean),
+          -log(min(sine * sine + cosine * cosine, 1.0)) / square(radians)};
+}
+
+// The covariance of two targets, from that on their working scales.
+Lanes in_units(const Lanes& covariance, const Family& a, const Moments& of_a, const Family& b,
+               const Moments& of_b) {
+  const Lanes factor = (a.is_log ? of_a.mean : 1.0) * (b.is_log ? of_b.mean : 1.0);
+  if (!a.is_log || !b.is_log) return factor * covariance;
+  const Lanes growth = expm1(abs(covariance));
+  return factor * select(covariance < 0.0, -growth / (1.0 + growth), growth);
+}
+
 }  // namespace
 
 void moments(const Batch& batch, bool as_matrix, double* means, double* spreads, int n_threads) {
@@ -37,7 +67,6 @@ void moments(const Batch& batch, bool as_matrix, double* means, double* spreads,
           parts[k * L + l] = target.moments(k);
           centers[l] += weigh(target.weight(k), parts[k * L + l].mean);
         }
-        cells.write(centers[l], means + l, L, 0);
       }
 
       std::fill_n(sums.data(), width, Lanes(0.0));
@@ -49,7 +78,10 @@ void moments(const Batch& batch, bool as_matrix, double* means, double* spreads,
           for (Index j = as_matrix ? 0 : i; j <= i; ++j) {
             Lanes product = offset(i) * offset(j);
             if (joint.is_correlated) {
-              for (Index p = 0; p <= j; ++p) product += root[i * L + p] * root[j * L + p];
+              Lanes within = 0.0;
+              for (Index p = 0; p <= j; ++p) within += root[i * L + p] * root[j * L + p];
+              product += in_units(within, batch.families[i], parts[k * L + i], batch.families[j],
+                                  parts[k * L + j]);
             } else if (i == j) {
               product += parts[k * L + i].variance;
             }
@@ -57,6 +89,14 @@ void moments(const Batch& batch, bool as_matrix, double* means, double* spreads,
                 weigh(weight, product);
           }
         }
+      }
+      for (Index l = 0; l < L; ++l) {
+        if (batch.families[l].is_periodic()) {
+          const Moments circular = circular_moments(joint.marginal(l));
+          centers[l] = circular.mean;
+          sums[as_matrix ? l * L + l : l] = circular.variance;
+        }
+        cells.write(centers[l], means + l, L, 0);
       }
       for (Index i = 0; i < width; ++i) cells.write(sums[i], spreads + i, width, 0);
     });

@@ -1,5 +1,6 @@
 // The queries that each target answers on its own.
 #include "mixture/marginal.hpp"
+#include "mixture/quadrature.hpp"
 #include "mixture/queries.hpp"
 #include "runtime/normal.hpp"
 
@@ -55,7 +56,23 @@ Lanes answer(const Marginal& mixture, Query query, const Lanes& value, const Lan
     case Query::mass:
       break;
   }
-  return mixture.mass(mixture.to_working(value), mixture.to_working(upper_value));
+  const Family& family = mixture.family();
+  const Lanes low = mixture.to_working(value), high = mixture.to_working(upper_value);
+  if (!family.is_periodic()) return mixture.mass(low, high);
+  const Lanes arc = mixture.mass(low, high + ((high < low) & family.period()));
+  return select((upper_value - value >= family.period()) & (upper_value - value < infinity), 1.0,
+                arc);
+}
+
+Lanes answer(Quadrature& quadrature, Query query, const Cells& cells, const Lanes& values) {
+  LaneValues answers = values_of(values);
+  for (Index i = 0; i < cells.count; ++i) {
+    quadrature.load(cells.rows[i]);
+    answers[i] = query == Query::crps
+                     ? quadrature.crps(answers[i])
+                     : quadrature.excess(answers[i], query == Query::excess_above ? -1 : 1);
+  }
+  return Lanes::load(answers.data());
 }
 
 }  // namespace
@@ -63,15 +80,27 @@ Lanes answer(const Marginal& mixture, Query query, const Lanes& value, const Lan
 void answer(const Batch& batch, Query query, const ArrayView<3>& values,
             const ArrayView<3>& upper_values, double* result, int n_threads) {
   const Index m = values.shape[1], L = batch.n_targets();
-  const Index effort = query == Query::quantile || query == Query::crps ? 8 : 1;
+  const bool is_integral =
+      query == Query::crps || query == Query::excess_above || query == Query::excess_below;
+  const Index effort = is_integral || query == Query::quantile ? 8 : 1;
   for_each_chunk(chunks_of(batch, m * effort), n_threads, [&](Chunk chunk) {
     for (Index l = 0; l < L; ++l) {
+      const auto write = [&](const Cells& cells, const Lanes& answers) {
+        cells.write(answers, result + l, m * L, L);
+      };
+      if (is_integral && (batch.families[l].is_log || !batch.families[l].is_normal())) {
+        Quadrature quadrature(batch, l);
+        for_each_cell(
+            chunk, m, [](const LaneIndices&) {},
+            [&](const Cells& cells) {
+              write(cells, answer(quadrature, query, cells, cells.read(values, l)));
+            });
+        continue;
+      }
       const auto mixture = Marginal::make(batch, l);
       const auto load = [&](const LaneIndices& rows) { mixture->load(rows); };
       for_each_cell(chunk, m, load, [&](const Cells& cells) {
-        const Lanes answers =
-            answer(*mixture, query, cells.read(values, l), cells.read(upper_values, l));
-        cells.write(answers, result + l, m * L, L);
+        write(cells, answer(*mixture, query, cells.read(values, l), cells.read(upper_values, l)));
       });
     }
   });

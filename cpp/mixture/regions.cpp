@@ -24,15 +24,25 @@ class RegionFinder {
     if (coverage == 0) {
       edges_ = {summit.u, summit.u};
     } else if (coverage == 1) {
-      edges_ = {turns_.front().u, turns_.back().u};
+      edges_ = {mixture().family().low, mixture().family().high};
     } else {
       find_edges(1 - coverage, summit.log_density);
     }
+    if (mixture().family().is_periodic()) split_at_seam();
     for (const double u : edges_) records.push_back(first_of(mixture().from_working(u)));
   }
 
  private:
   Marginal& mixture() const { return landscape_.mixture(); }
+
+  // The edges lie within one period that starts anywhere in the range.
+  void split_at_seam() {
+    const Family& family = mixture().family();
+    const auto n_before = std::ranges::upper_bound(edges_, family.high) - edges_.begin();
+    for (Index i = n_before; i < std::ssize(edges_); ++i) edges_[i] -= family.period();
+    if (n_before % 2 == 1) edges_.insert(edges_.begin() + n_before, {family.high, family.low});
+    std::rotate(edges_.begin(), edges_.begin() + n_before + n_before % 2, edges_.end());
+  }
 
   void find_edges(double outside, double top) {
     // At this level the middle range holds at most half of `outside`, and the tails the rest.
@@ -40,6 +50,10 @@ class RegionFinder {
     const double width =
         first_of(mixture().from_working(middle.high) - mixture().from_working(middle.low));
     const double bottom = std::max(std::log(outside / 2 / width), top - 1400);
+    if (top - std::ranges::min(turns_, {}, &Turn::log_density).log_density < 1e-9) {  // it is flat
+      edges_ = {turns_.front().u, turns_.back().u - outside * width};
+      return;
+    }
     support_ = {turns_.front().u, turns_.back().u};
     bring_in(turns_.front(), first_of(middle.low), turns_[1].u, -1, bottom);
     bring_in(turns_.back(), first_of(middle.high), turns_[turns_.size() - 2].u, 1, bottom);

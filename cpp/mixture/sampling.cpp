@@ -18,7 +18,10 @@ class Sampler {
         seed_(Random(seed).bits()),
         result_(result),
         cumulative_(K),
-        offsets_(L) {}
+        offsets_(L) {
+    for (Index l = 0; l < L; ++l)
+      inverters_.push_back(batch.families[l].is_normal() ? nullptr : Marginal::make(batch, l));
+  }
 
   void load(const LaneIndices& rows) {
     Lanes sum = 0.0;
@@ -42,6 +45,11 @@ class Sampler {
     };
 
     for (Index l = 0; l < L; ++l) {
+      if (Marginal* component = inverters_[l].get()) {
+        component->load(cells.rows, &chosen);
+        cells.write(working_quantile(*component, uniform()), result_ + l, size_ * L, L);
+        continue;
+      }
       const Lanes radius = sqrt(-2.0 * log(uniform()));  // Box and Muller
       Lanes offset = radius * sin_pi(uniform() - 0.5);
       if (batch_.is_correlated()) {
@@ -50,7 +58,8 @@ class Sampler {
       } else {
         offset *= parameter(batch_.scales, l);
       }
-      cells.write(parameter(batch_.means, l) + offset, result_ + l, size_ * L, L);
+      const Lanes u = parameter(batch_.means, l) + offset;
+      cells.write(batch_.families[l].is_log ? exp(u) : u, result_ + l, size_ * L, L);
     }
   }
 
@@ -70,6 +79,7 @@ class Sampler {
   std::uint64_t seed_;
   double* result_;
   Scratch<Lanes> cumulative_, offsets_;
+  std::vector<std::unique_ptr<Marginal>> inverters_;  // for targets that are not normal
 };
 
 }  // namespace

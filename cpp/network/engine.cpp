@@ -29,7 +29,10 @@ void Engine<T>::check(const Dataset& data) const {
   const auto fits = [&](const RowSource& source, Index width) {
     return source.size() == data.inputs.size() && source.width() == width;
   };
-  require(fits(data.targets, loss_->shape().target_width), "wrong shape of targets");
+  const LossShape& shape = loss_->shape();
+  require(fits(data.targets, shape.target_width) ||
+              (shape.takes_intervals && fits(data.targets, 2 * shape.target_width)),
+          "wrong shape of targets");
   require(!data.sample_weights || fits(*data.sample_weights, 1), "wrong shape of sample weights");
 }
 

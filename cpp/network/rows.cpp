@@ -96,7 +96,7 @@ bool all_inside(const T* tile, Index n_lines, Index count, const Domain& domain)
   for (Index line = 0; line < n_lines; ++line) {
     for (Index r = 0; r < count; r += V::size) {
       const V x = V::load(tile + line * tile_stride<T> + r);
-      inside = inside & ((low <= x) & (x <= high));
+      inside = inside & (domain.allows_nan ? !((x < low) | (x > high)) : (low <= x) & (x <= high));
       if (domain.whole_numbers) inside = inside & (floor(x) == x);
     }
   }
@@ -141,7 +141,7 @@ void RowSource::check_bounds() const {
 }
 
 template <class T>
-void RowSource::read(const Selection& selection, Index first, Index count, const Domain& domain,
+void RowSource::read(const Selection& selection, Index first, Index count, const Domain* domain,
                      T* tile) const {
   RowOffsets rows;
   rows.count = count;
@@ -165,10 +165,10 @@ void RowSource::read(const Selection& selection, Index first, Index count, const
 
   for (Index j = 0; j < matrix.n_columns; ++j)
     read_column(matrix, j, rows, tile + j * tile_stride<T>);
-  if (!all_inside(tile, matrix.n_columns, count, domain)) reject<T>(*this, domain);
+  if (domain && !all_inside(tile, matrix.n_columns, count, *domain)) reject<T>(*this, *domain);
 }
 
-template void RowSource::read(const Selection&, Index, Index, const Domain&, float*) const;
-template void RowSource::read(const Selection&, Index, Index, const Domain&, double*) const;
+template void RowSource::read(const Selection&, Index, Index, const Domain*, float*) const;
+template void RowSource::read(const Selection&, Index, Index, const Domain*, double*) const;
 
 }  // namespace mixlet

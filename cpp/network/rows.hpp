@@ -52,9 +52,9 @@ struct RowSource {
   void check_bounds() const;
 
   // Fills width() lines with `count` rows, from position `first` of the selection, and pads them
-  // with zeros. Throws, naming the first such row, if a value is outside the domain.
+  // with zeros. Throws, naming the first such row, if a value is outside a given domain.
   template <class T>
-  void read(const Selection& selection, Index first, Index count, const Domain& domain,
+  void read(const Selection& selection, Index first, Index count, const Domain* domain,
             T* tile) const;
 };
 

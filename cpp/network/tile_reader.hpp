@@ -24,7 +24,7 @@ void read_inputs(const RowSource& inputs, const Selection& rows, Index first, In
                  TilePasses<T>& passes) {
   static const Domain finite;
   passes.start(count);
-  inputs.read(rows, first, count, finite, passes.values());
+  inputs.read(rows, first, count, &finite, passes.values());
 }
 
 template <class T>
@@ -39,9 +39,13 @@ class TileReader {
   LossTile<T> read(Index first, Index count, TilePasses<T>& passes) {
     static const Domain not_negative{.low = 0, .description = "finite numbers, none negative"};
     read_inputs(data_.inputs, rows_, first, count, passes);
-    data_.targets.read(rows_, first, count, engine_.loss().shape().domain, targets_.data());
+    const LossShape& shape = engine_.loss().shape();
+    const bool has_intervals =
+        data_.targets.width() > shape.target_width;  // their ends can be infinite
+    data_.targets.read(rows_, first, count, has_intervals ? nullptr : &shape.domain,
+                       targets_.data());
     if (data_.sample_weights) {
-      data_.sample_weights->read(rows_, first, count, not_negative, sample_weights_);
+      data_.sample_weights->read(rows_, first, count, &not_negative, sample_weights_);
     } else {
       std::fill(std::fill_n(sample_weights_, count, T{1}), std::end(sample_weights_), T{0});
     }
@@ -50,7 +54,8 @@ class TileReader {
             .output_lines = engine_.plan().output_lines.data(),
             .values = passes.values(),
             .targets = targets_.data(),
-            .sample_weights = sample_weights_};
+            .sample_weights = sample_weights_,
+            .has_intervals = has_intervals};
   }
 
  private:

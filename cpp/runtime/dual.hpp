@@ -3,6 +3,7 @@
 #pragma once
 
 #include "runtime/exponential.hpp"
+#include "runtime/sine.hpp"
 
 namespace mixlet {
 
@@ -41,6 +42,11 @@ struct Dual {
   }
   friend Dual log(const Dual& a) { return {log(a.value), a.tangent / a.value}; }
   friend Dual log1p(const Dual& a) { return {log1p(a.value), a.tangent / (1.0 + a.value)}; }
+
+  friend Dual sin_pi(const Dual& a) {
+    return {sin_pi(a.value), std::numbers::pi * sin_pi(a.value + 0.5) * a.tangent};
+  }
+  friend Dual multiply_add(const Dual& a, const Dual& b, const Dual& c) { return a * b + c; }
 
   friend V operator<(const Dual& a, const Dual& b) { return a.value < b.value; }
   friend V operator>(const Dual& a, const Dual& b) { return a.value > b.value; }

@@ -53,6 +53,13 @@ MIXLET_INLINE Pack<T, N> exp(Pack<T, N> x) {
   return e.power * ((e.q + e.p) / (e.q - e.p));
 }
 
+// exp(x) - 1, for x that is not negative.
+template <class T, int N>
+MIXLET_INLINE Pack<T, N> expm1(Pack<T, N> x) {
+  const Exponential<T, N> e(Exponential<T, N>::clamp(x));
+  return multiply_add(e.power - 1.0, e.q + e.p, e.p + e.p) / (e.q - e.p);
+}
+
 template <class T, int N>
 MIXLET_INLINE Pack<T, N> sigmoid(Pack<T, N> x) {
   const Exponential<T, N> e(Exponential<T, N>::clamp(-x));

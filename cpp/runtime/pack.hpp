@@ -6,6 +6,7 @@
 #include <Eigen/Core>
 #include <array>
 #include <limits>
+#include <type_traits>
 
 #include "runtime/index.hpp"
 
@@ -126,6 +127,9 @@ MIXLET_INLINE void transpose(const std::array<const T*, Pack<T>::size>& lines, I
   simd::ptranspose(block);
   for (Index i = 0; i < size; ++i) simd::pstoreu(to + i * to_stride, block.packet[i]);
 }
+
+template <class V>
+inline constexpr bool is_float = std::is_same_v<typename V::Scalar, float>;
 
 template <class V>
 MIXLET_INLINE V square(const V& x) {

@@ -3,7 +3,8 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from mixlet import init, losses, metrics, solvers
+from mixlet import families, init, losses, metrics, solvers
+from mixlet.censoring import censored
 from mixlet.config import __version__, show_config
 from mixlet.evidence import Evidence
 from mixlet.files import load
@@ -39,7 +40,9 @@ __all__ = [
     "TrainResult",
     "Unit",
     "__version__",
+    "censored",
     "check_gradient",
+    "families",
     "init",
     "load",
     "losses",

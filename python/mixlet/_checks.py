@@ -73,6 +73,10 @@ def floats(values: Any, name: str) -> Array:
         return np.require(array, array.dtype if array.dtype in FLOATS else np.float64, "A")
     if array.dtype.kind == "c":
         raise ValueError(f"Complex data not supported: {name} has {_first(array, array.imag != 0)}")
+    if array.dtype.names:
+        raise ValueError(
+            f"{name} is censored or has fields; only a mixture's targets can be censored"
+        )
     if array.dtype.kind in "mM":
         raise ValueError(f"{name} holds dates or durations; convert them to numbers")
     return _from_objects(np.asarray(values, dtype=object), name)

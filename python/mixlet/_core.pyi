@@ -18,6 +18,7 @@ class Batch:
         weights: _Array,
         means: _Array,
         scales: _Array,
+        dof: _Array | None,
         factors: _Array | None,
         families: Sequence[tuple[int, bool, float, float]],
         /,

@@ -10,6 +10,7 @@ import numpy as np
 
 from mixlet import _checks, _core
 from mixlet._checks import Array
+from mixlet.censoring import is_censored
 from mixlet.network import Network
 from mixlet.penalties import weight_groups
 from mixlet.posterior import Posterior
@@ -99,7 +100,7 @@ class _Search:
     ) -> None:
         self.net, self.n_threads = net, n_threads
         self.X = X if isinstance(X, RowView) else _checks.floats(X, "X")
-        self.T = _checks.floats(T, "T")
+        self.T = T if is_censored(T) else _checks.floats(T, "T")
         n_rows = len(self.T)
         self.counts = (
             np.ones(n_rows)

@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike
 
 from mixlet import _checks
 from mixlet._checks import Array, Seed
+from mixlet.censoring import is_censored
 from mixlet.losses import MixtureNLL
 from mixlet.network import Network
 from mixlet.rows import as_rows
@@ -117,6 +118,8 @@ def kmeans(
     net : Network
         As for `mixture`.
     T : array_like of shape (n,) or (n, L)
+        As the loss takes them. A lognormal target is clustered by its logarithm, an interval by its
+        middle or its finite end, and a gap by the target's mean.
     X : array_like of shape (n, n_inputs), optional
         If given, cluster the joint (X, T). Columns are standardised for the clustering.
     sample_weight : array_like of shape (n,), optional
@@ -129,7 +132,12 @@ def kmeans(
     """
     loss = _mixture_loss(net)
     K, L = loss.n_components, loss.n_targets
-    points = targets = _matrix(T, "T", L)
+    targets = loss._typical_values(T, "T")
+    is_known = ~np.isnan(targets)
+    if L == 1 and not is_censored(T):
+        _checks.finite(T, "T")
+    typical = np.nansum(targets, axis=0) / np.maximum(is_known.sum(axis=0), 1)
+    points = targets = np.where(is_known, targets, typical)
     if X is not None:
         inputs = _matrix(X, "X", net.n_inputs)
         if len(inputs) != len(targets):

@@ -435,7 +435,7 @@ class Network:
     ) -> _core._Data:
         """Check that the arrays fit the network and each other. `prefix` starts their names."""
         inputs, n_rows = as_rows(X, prefix + "X", self.n_inputs)
-        targets, n_targets = as_rows(T, prefix + "T", self.loss.target_width)
+        targets, n_targets = self.loss._target_rows(T, prefix + "T")
         if n_targets != n_rows:
             raise ValueError(f"{prefix}X has {n_rows} rows, but {prefix}T has {n_targets}")
         if sample_weight is None:

@@ -10,6 +10,7 @@
 
 #include "network/engine.hpp"
 #include "network/objective.hpp"
+#include "runtime/family.hpp"
 #include "runtime/random.hpp"
 #include "solvers/scg.hpp"
 
@@ -57,10 +58,17 @@ Engine<T> make_engine() {
     outputs.push_back(unit);
   }
   const std::vector<std::int32_t> inputs{1, 2};
-  return {
-      {offsets, sources, activations, depths, inputs, outputs},
-      {"MixtureNLL",
-       {{"n_components", {2}}, {"n_targets", {1}}, {"covariance", {0}}, {"min_scale", {0.01}}}}};
+  return {{offsets, sources, activations, depths, inputs, outputs},
+          {"MixtureNLL",
+           {{"n_components", {2}},
+            {"n_targets", {1}},
+            {"covariance", {0}},
+            {"min_scale", {0.01}},
+            {"max_scale", {infinity}},
+            {"kernel", {0}},
+            {"is_log", {0}},
+            {"low", {-infinity}},
+            {"high", {infinity}}}}};
 }
 
 std::vector<double> normal_draws(Index count, double spread) {

@@ -222,13 +222,24 @@ class NetEstimator(BaseEstimator):
             )
 
         task = self._task(targets, rows, seed)
-        n_simple_outputs = task.evidence_loss.n_outputs if task.evidence_loss else 0
         recipes = policy.recipes(
-            settings, len(rows), len(inputs.plain), task.loss.n_outputs, n_simple_outputs
+            settings,
+            len(rows),
+            len(inputs.plain),
+            task.loss.n_outputs,
+            task.evidence_loss.n_outputs,
         )
         race = Race(task, inputs, rows, validation, seed, n_threads)
         members = race.run(recipes, n_members, earlier.members if earlier else [], self.progress)
-        return Model(matrix.shape[1], categories, members, targets.center, targets.scale, seed)
+        return Model(
+            matrix.shape[1],
+            categories,
+            members,
+            targets.center,
+            targets.scale,
+            targets.families,
+            seed,
+        )
 
     def _read_inputs(self, X: Any, categories: tables.Categories, name: str, reset: bool) -> Array:
         # Names are checked before the columns are read, and a count once there is a table to count.
@@ -256,7 +267,8 @@ class NetEstimator(BaseEstimator):
     @classmethod
     def _from_record(cls, record: dict[str, Any]) -> Self:
         estimator = cls(**record["parameters"])
-        vars(estimator).update({name: record[name] for name in _FITTED if name in record})
+        for name in set(_FITTED) & set(record):
+            setattr(estimator, name, record[name])
         model = estimator.model_
         if model.n_columns != estimator.n_features_in_ or not np.isclose(model.weights.sum(), 1):
             raise ValueError("its parts do not fit together")

@@ -9,6 +9,7 @@ from scipy.special import chdtri
 
 from mixlet import _core, init
 from mixlet._checks import Array
+from mixlet.censoring import is_censored
 from mixlet.estimators.model import Member
 from mixlet.estimators.tasks import Task
 from mixlet.graph import layered
@@ -40,8 +41,14 @@ class Densities(Task):
         self, loss: MixtureNLL, exact_floors: Array, T: Array, counts: Array | None, seed: int
     ) -> None:
         super().__init__(loss)
-        self.evidence_loss = SquaredError(loss.n_targets)
-        self._exact_loss = replace(loss, min_scale=tuple(exact_floors))
+        # Regression gives the better estimate of the noise, where it applies.
+        if (
+            all(f.is_gaussian for f in loss.families)
+            and not is_censored(T)
+            and not np.isnan(T).any()
+        ):
+            self.evidence_loss = SquaredError(loss.n_targets)
+        self._exact_loss = replace(loss, min_scale=tuple(exact_floors), max_scale=np.inf)
         some = np.random.default_rng(seed).permutation(len(T))[:_CLUSTERED_ROWS]
         self._clusters = init.kmeans(
             Network.mlp(1, [], loss),
@@ -51,7 +58,9 @@ class Densities(Task):
         )
 
     def initialise(self, net: Network) -> None:
-        """Start a wide component on each cluster of the targets, so that rare branches are found."""
+        """Start a wide component on each cluster of the targets, to find rare branches."""
+        if net.loss != self.loss:
+            return
         found = self._clusters
         init.mixture(net, np.sqrt(found.weights), found.means, np.maximum(found.scales, 0.5))
 
@@ -77,6 +86,8 @@ class Densities(Task):
         the noise, which makes Student's t. The output weights' part of the variance varies by row;
         that of the hidden weights is averaged.
         """
+        if self.evidence_loss == self.loss:
+            return member
         net, K, L = posterior.network, self.loss.n_components, self.loss.n_targets
         graph = net.topology
         counts = np.ones(len(T)) if counts is None else counts
@@ -105,7 +116,7 @@ class Densities(Task):
 
 
 def _with_outputs(net: Network, loss: MixtureNLL | SquaredError, rows: Array) -> Network:
-    """Return a float32 perceptron with `net`'s hidden layers, and these weights into its outputs."""
+    """Return a float32 perceptron with `net`'s hidden layers, and these output weights."""
     graph = net.topology
     hidden = np.bincount(np.delete(graph.depths, graph.outputs))[1:].tolist()
     activation = graph.activations[net.n_inputs + 1]

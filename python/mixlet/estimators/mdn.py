@@ -11,13 +11,15 @@ from sklearn.base import MultiOutputMixin, RegressorMixin
 
 from mixlet import _checks, metrics
 from mixlet._checks import Array, Seed
+from mixlet.censoring import ends, is_censored
 from mixlet.estimators import policy
 from mixlet.estimators.base import SHARED_DOC, NetEstimator
 from mixlet.estimators.densities import Densities
 from mixlet.estimators.members import Rows
 from mixlet.estimators.model import Model
-from mixlet.estimators.targets import Numbers, Targets
+from mixlet.estimators.targets import Measurements, Targets
 from mixlet.estimators.tasks import Task
+from mixlet.families import FamilyLike
 from mixlet.losses import MixtureNLL
 from mixlet.mixture import Mixture
 from mixlet.solvers import Solver
@@ -28,16 +30,20 @@ class MDNRegressor(MultiOutputMixin, RegressorMixin, NetEstimator):
 
     __doc__ = f"""The whole distribution of y given X, by an ensemble of mixture density networks.
 
-    It takes raw data, and every answer is in y's own units.
+    It takes raw data, and every answer is in y's own units. y may be made by `mixlet.censored`, and
+    with several targets NaN marks one as unmeasured.
 
     Parameters
     ----------
     n_components : int, optional
         For each member; {policy.N_COMPONENTS} by default.
+    family : {{"normal", "student_t", "lognormal"}}, a `Family`, or a list with one for each target
     covariance : {{"spherical", "diag", "full"}}, optional
-        By default, full for up to {policy.MOST_FULL_TARGETS} targets, and otherwise diagonal.
+        By default, full for up to {policy.MOST_FULL_TARGETS} fully observed normal targets,
+        and otherwise diagonal.
     min_scale : float, or one for each target, optional
-        A floor under every component's scale, in y's units. By default it is a thousandth of y's
+        A floor under every component's scale, in the units of y, or of log y if lognormal.
+        By default it is a thousandth of y's
         spread, or ``h / sqrt(12)`` if y is rounded to steps of h and that is more.
     {SHARED_DOC}
     """
@@ -47,6 +53,7 @@ class MDNRegressor(MultiOutputMixin, RegressorMixin, NetEstimator):
         hidden: Sequence[int] | None = None,
         *,
         n_components: int | None = None,
+        family: FamilyLike = "normal",
         covariance: str | None = None,
         min_scale: float | Sequence[float] | None = None,
         activation: str | None = None,
@@ -72,6 +79,7 @@ class MDNRegressor(MultiOutputMixin, RegressorMixin, NetEstimator):
             random_state=random_state,
         )
         self.n_components = n_components
+        self.family = family
         self.covariance = covariance
         self.min_scale = min_scale
 
@@ -150,10 +158,11 @@ class MDNRegressor(MultiOutputMixin, RegressorMixin, NetEstimator):
         -------
         float
         """
-        matrix, values = self._inputs(X), _checks.floats(y, "y")
+        matrix, values = self._inputs(X), y if is_censored(y) else _checks.floats(y, "y")
         if values.shape[:1] != (len(matrix),):
             raise ValueError(f"X has {len(matrix)} rows, but y has shape {values.shape}")
-        _checks.not_nan(values, "y")
+        if len(self._model.center) == 1:  # here, so that an error names the right row
+            _checks.not_nan(ends(values, "y")[0], "y")
         logs, start = [], 0
         for dist in self._chunks(matrix):
             logs.append(dist.logpdf(values[start : start + len(dist)]))
@@ -168,14 +177,19 @@ class MDNRegressor(MultiOutputMixin, RegressorMixin, NetEstimator):
         return next(self._chunks(matrix)).mean()
 
     def _read_targets(self, y: Any, counts: Array | None, earlier: Model | None) -> Targets:
-        return Numbers(y, counts, earlier, share_scale=self.covariance == "spherical")
+        return Measurements(y, self.family, counts, earlier, self.covariance == "spherical")
 
     def _task(self, targets: Targets, rows: Rows, seed: int) -> Task:
-        assert isinstance(targets, Numbers)
+        assert isinstance(targets, Measurements)
         n_targets = len(targets.center)
         covariance = self.covariance
         if covariance is None:
-            covariance = "full" if 1 < n_targets <= policy.MOST_FULL_TARGETS else "diag"
+            is_plain = targets.is_complete and all(
+                f.is_gaussian and not f.is_log for f in targets.families
+            )
+            covariance = (
+                "full" if is_plain and 1 < n_targets <= policy.MOST_FULL_TARGETS else "diag"
+            )
         if self.min_scale is None:
             exact_floors = targets.steps / np.sqrt(12) / targets.scale
             if covariance == "spherical":
@@ -185,5 +199,17 @@ class MDNRegressor(MultiOutputMixin, RegressorMixin, NetEstimator):
             asked = MixtureNLL(1, n_targets, covariance, self.min_scale).min_scale
             exact_floors = floors = asked / targets.scale
         n_components = policy.N_COMPONENTS if self.n_components is None else self.n_components
-        loss = MixtureNLL(n_components, n_targets, covariance, tuple(floors))
+        ceilings = np.where(
+            [f.is_log for f in targets.families], floors + policy.MAX_LOG_SCALE, np.inf
+        )
+        if covariance == "spherical":
+            ceilings[:] = ceilings.min()
+        loss = MixtureNLL(
+            n_components,
+            n_targets,
+            covariance,
+            tuple(floors),
+            targets.standard_families(),
+            tuple(ceilings),
+        )
         return Densities(loss, exact_floors, rows.T, rows.counts, seed)

@@ -110,7 +110,6 @@ class Job:
     def _first_network(self) -> Network:
         recipe, task = self.recipe, self.task
         loss = task.evidence_loss if recipe.is_simple else task.loss
-        assert loss is not None
         if self.start is not None and self.start.n_outputs == loss.n_outputs:
             return Network._of(self.start.topology, loss, self.start.weights)
         net = Network.mlp(
@@ -122,8 +121,7 @@ class Job:
             dtype="float32" if recipe.needs_hold_out and not recipe.is_simple else "float64",
             random_state=self.seed,
         )
-        if not recipe.is_simple:
-            task.initialise(net)
+        task.initialise(net)
         return net
 
     def _assess(self, member: Member, stages: list[Array]) -> Array:

@@ -11,6 +11,7 @@ import numpy as np
 from mixlet import _core
 from mixlet._checks import Array
 from mixlet.estimators.tables import Categories
+from mixlet.families import Family
 from mixlet.losses import Loss
 from mixlet.mixture import Mixture
 from mixlet.network import Network
@@ -68,6 +69,9 @@ class Model:
     members : list of Member
     center, scale : ndarray of shape (n_targets,)
         A target is ``center + scale *`` its standardised value. For classes they are 0 and 1.
+    families : tuple of Family
+        For a mixture, each target's, in its own units. For a lognormal one, `center` and `scale`
+        give log y.
     seed : int
         It dealt the rows into folds, which a warm start must do alike.
     """
@@ -77,6 +81,7 @@ class Model:
     members: list[Member]
     center: Array
     scale: Array
+    families: tuple[Family, ...]
     seed: int
 
     @property
@@ -121,4 +126,6 @@ class Model:
             part[:, :, 0] *= self.weights[:, None] / part[:, :, 0].sum(axis=2, keepdims=True)
             table[start : start + len(rows)] = part.swapaxes(1, 2)
             start += len(rows)
-        return loss._mixture_of(table.reshape(len(X), -1, M * K), self.center, self.scale)
+        return loss._mixture_of(
+            table.reshape(len(X), -1, M * K), self.center, self.scale, self.families
+        )

@@ -16,6 +16,7 @@ from mixlet.solvers import SCG, Adam, Solver, as_solver
 
 N_COMPONENTS = 6
 MIN_SCALE = 1e-3  # in standard deviations of the target
+MAX_LOG_SCALE = 1.25  # in those of log y: a lognormal's mean grows as exp(scale^2 / 2)
 MOST_FULL_TARGETS = 8  # with more, the covariance is diagonal
 MOST_MEMBERS = 12  # of one recipe
 MOST_IN_ALL = 20
@@ -57,7 +58,7 @@ class Settings:
 def recipes(
     settings: Settings, n_rows: int, n_inputs: int, n_outputs: int, n_simple_outputs: int
 ) -> list[Recipe]:
-    """Return the recipes that compete. `n_simple_outputs` is 0 if the task has no simple members."""
+    """Return the recipes that compete. A simple member has `n_simple_outputs`."""
     epochs = int(np.clip(max(350_000, 12_000 * n_rows**0.5) / n_rows, 2, 500 + 4 * n_rows))
     batch_size = 64 if n_rows < 2500 else 128 if n_rows < 100_000 else 256
     adam = Adam(0.01, batch_size, warmup=0.05, clip_norm=10, averaging=0.99)
@@ -90,7 +91,7 @@ def recipes(
         candidates = [linear, simple] if n_rows <= 1000 else [linear]
     else:
         candidates = [replace(simple, hidden=hidden, skip=False, weight_decay=Evidence())]
-    for recipe in candidates if n_simple_outputs else ():
+    for recipe in candidates:
         if _evidence_is_quick(recipe, n_rows, n_inputs, n_simple_outputs):
             found.append(replace(recipe, activation=settings.activation or recipe.activation))
     if settings.max_iter is not None:

@@ -67,7 +67,7 @@ class Race:
         earlier: Sequence[Member],
         progress: bool | None,
     ) -> list[Member]:
-        """Return the members, with their weights: `n_members` of the best recipe, if that is set."""
+        """Return the members, with their weights: `n_members` of one recipe, if that is set."""
         if earlier:
             recipes = [r for r in recipes if any(m.recipe == r.name for m in earlier)] or recipes
         self.holds_out = self.validation is not None or (

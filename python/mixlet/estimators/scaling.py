@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import hashlib
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 
@@ -152,7 +153,7 @@ class Inputs:
             edges = np.unique(bulk.quantiles[(levels * (len(bulk.quantiles) - 1)).astype(int)])
             ramps += [
                 Feature(j, low / 2 + high / 2, 1 / (high - low), -0.5, 0.5, noise=noise)
-                for low, high in zip(edges, edges[1:], strict=False)
+                for low, high in pairwise(edges)
                 if len(edges) > 2
             ]
         return np.vstack([self.plain, *ramps])

@@ -10,8 +10,11 @@ from sklearn.utils.validation import column_or_1d
 
 from mixlet import _checks
 from mixlet._checks import Array
+from mixlet.censoring import censored, ends
 from mixlet.estimators.model import Model
 from mixlet.estimators.scaling import Bulk
+from mixlet.families import Family, FamilyLike, Normal, as_families, require_support
+from mixlet.losses.mixture import typical_values
 
 
 class Targets:
@@ -26,6 +29,7 @@ class Targets:
     center: Array
     scale: Array
     is_wild: Array
+    families: tuple[Family, ...] = ()
 
     def standardise(self, y: Any, name: str) -> Array:
         """Return the (n, width) targets of the networks."""
@@ -33,32 +37,103 @@ class Targets:
 
 
 class Numbers(Targets):
-    """Real-valued targets. With `share_scale`, all are divided by one number."""
+    """Real-valued targets."""
 
-    def __init__(
-        self, y: Any, counts: Array | None, earlier: Model | None, share_scale: bool = False
-    ) -> None:
-        columns = self._read(y, "y").T
-        bulks = [Bulk.of(column, counts) for column in columns]
-        is_wild = [bulk.excludes(column) for bulk, column in zip(bulks, columns, strict=True)]
-        self.is_wild = np.any(is_wild, axis=0) & (True if counts is None else counts > 0)
-        self.steps = np.array([bulk.step for bulk in bulks])
-        self.center = np.array([bulk.center for bulk in bulks])
-        self.scale = np.array([bulk.spread or 1e-6 * (abs(bulk.center) or 1) for bulk in bulks])
-        if share_scale:
-            self.scale = np.full(len(bulks), self.scale.max())
+    def __init__(self, y: Any, counts: Array | None, earlier: Model | None) -> None:
+        self._describe(as_columns(_checks.finite(y, "y"), "y"), counts)
         if earlier is not None:
             self.center, self.scale = earlier.center, earlier.scale
 
     def standardise(self, y: Any, name: str) -> Array:
         """Return the (n, n_targets) targets of the networks."""
-        values = self._read(y, name)
+        return self._scaled(as_columns(_checks.finite(y, name), name), name)
+
+    def _describe(self, values: Array, counts: Array | None) -> None:
+        bulks = [Bulk.of(column, counts) for column in values.T]
+        is_wild = [bulk.excludes(column) for bulk, column in zip(bulks, values.T, strict=True)]
+        self.is_wild = np.any(is_wild, axis=0) & (True if counts is None else counts > 0)
+        self.steps = np.array([bulk.step for bulk in bulks])
+        self.center = np.array([bulk.center for bulk in bulks])
+        self.scale = np.array([bulk.spread or 1e-6 * (abs(bulk.center) or 1) for bulk in bulks])
+
+    def _scaled(self, values: Array, name: str) -> Array:
         if values.shape[1] != len(self.center):
             raise ValueError(f"{name} has {values.shape[1]} targets, not {len(self.center)}")
-        return np.asarray((values - self.center) / self.scale).clip(-1e15, 1e15)
+        scaled = (values - self.center) / self.scale
+        return np.where(np.isinf(values), values, scaled.clip(-1e15, 1e15))
 
-    def _read(self, y: Any, name: str) -> Array:
-        return as_columns(_checks.finite(y, name), name)
+
+class Measurements(Numbers):
+    """A mixture's targets: of any family, and perhaps censored or partly missing.
+
+    Attributes
+    ----------
+    is_complete : bool
+        Whether all that have been read are exact values.
+    """
+
+    def __init__(
+        self,
+        y: Any,
+        family: FamilyLike,
+        counts: Array | None,
+        earlier: Model | None,
+        share_scale: bool,
+    ) -> None:
+        self.families = as_families(family, as_columns(ends(y, "y")[0], "y").shape[1])
+        self.is_complete = True
+        values = typical_values(self.families, *self._read(y, "y"))
+        if np.isnan(values).all(axis=0).any():
+            raise ValueError(
+                f"y has no measurement in column {np.isnan(values).all(axis=0).argmax()}"
+            )
+        self._describe(values, counts)
+        is_periodic = [family.is_periodic for family in self.families]
+        if any(
+            is_periodic
+        ):  # a cluster just across the seam is not wild, and has no spread to speak of
+            self.is_wild[:] = False
+            periods = np.ptp([family.bounds for family in self.families], axis=1)
+            self.scale = np.where(is_periodic, periods / (2 * np.pi), self.scale)
+        if share_scale:
+            self.scale[:] = self.scale.max()
+        if earlier is not None:
+            if earlier.families != self.families:
+                raise ValueError("a warm start needs the same targets and family as the first fit")
+            self.center, self.scale = earlier.center, earlier.scale
+
+    def standardise(self, y: Any, name: str) -> Array:
+        """Return the (n, n_targets) targets of the networks, on the working scale."""
+        lower, upper = (
+            self._scaled(
+                np.column_stack(
+                    [f._to_working(c) for f, c in zip(self.families, end.T, strict=True)]
+                ),
+                name,
+            )
+            for end in self._read(y, name)
+        )
+        return censored(lower, upper) if (lower < upper).any() else lower
+
+    def standard_families(self) -> tuple[Family, ...]:
+        """Return the families of the standardised targets."""
+        parts = zip(self.families, self.center, self.scale, strict=True)
+        return tuple(Normal() if f.is_log else f._standardised(c, s) for f, c, s in parts)
+
+    def _read(self, y: Any, name: str) -> tuple[Array, Array]:
+        lower, upper = ends(y, name)
+        n_targets = len(self.families)
+        if lower is upper:
+            is_good = np.isfinite(lower) | (np.isnan(lower) & (n_targets > 1))
+            _checks.require_all(is_good, lower, name, "finite numbers, not NaN or infinity")
+        lower, upper = (
+            as_columns(end, name).astype(np.float64, copy=False) for end in (lower, upper)
+        )
+        if lower.shape[1] != n_targets:
+            raise ValueError(f"{name} has {lower.shape[1]} targets, not {n_targets}")
+        require_support(self.families, lower, upper, name)
+        self.is_complete &= bool((lower == upper).all())
+        return lower, upper
 
 
 class Labels(Targets):

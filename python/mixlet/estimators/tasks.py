@@ -25,8 +25,8 @@ class Task:
 
     def __init__(self, loss: Loss) -> None:
         self.loss = loss
-        #: What the simple members are trained with under the evidence, or None if there are none.
-        self.evidence_loss: Loss | None = loss
+        #: What the simple members are trained with under the evidence.
+        self.evidence_loss: Loss = loss
 
     def initialise(self, net: Network) -> None:
         """Improve on a new network's first weights."""
@@ -46,7 +46,7 @@ class Task:
         return member.network.row_errors(X, T, n_threads=1)[:, None]
 
     def pool(self, assessments: Array) -> Array:
-        """Return the (..., n) losses of an ensemble, from its (members, ..., n, width) assessments."""
+        """Turn (members, ..., n, width) assessments into the ensemble's (..., n) losses."""
         errors = np.nan_to_num(assessments[..., 0], nan=1e30, posinf=1e30).astype(np.float64)
         least = errors.min(axis=0)
         return np.asarray(least - np.log(np.exp(least - errors).mean(axis=0)))

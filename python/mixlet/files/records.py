@@ -25,6 +25,7 @@ _MODULES = {
     ),
     **dict.fromkeys(["SCG", "SGD", "Adam"], "solvers"),
     **dict.fromkeys(["Model", "Member"], "estimators.model"),
+    **dict.fromkeys(["Normal", "StudentT", "LogNormal", "VonMises"], "families"),
     "Evidence": "evidence",
     "Topology": "topology",
 }
@@ -101,9 +102,7 @@ def decode(tree: Any, arrays: memoryview) -> Any:
         if name in builders:
             return builders[name](**fields)
         cls = _class_named(name)
-        if dataclasses.is_dataclass(cls):
-            return cls(**fields)
-        return cls._from_record(fields)
+        return cls._from_record(fields) if hasattr(cls, "_from_record") else cls(**fields)
 
     if not isinstance(tree, dict) or tree.get("type") not in _MODELS:
         raise ValueError("it holds no network or estimator")

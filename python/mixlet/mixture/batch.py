@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 
 from mixlet import _checks
 from mixlet._checks import Array
+from mixlet.families import Family
 from mixlet.mixture.parameters import Parameters
 
 
@@ -54,18 +55,29 @@ class MixtureBatch:
 
     @property
     def means(self) -> Array:
-        """(n, K) or (n, K, L) The components' means."""
+        """(n, K) or (n, K, L) The components' centres; for a lognormal target, those of log y."""
         return _checks.read_only(self._squeeze(self._parameters.means.view()))
 
     @property
     def scales(self) -> Array:
-        """(n, K) or (n, K, L) The components' standard deviations, for each target on its own."""
+        """(n, K) or (n, K, L) The components' scales: for normal ones, standard deviations."""
         return _checks.read_only(self._squeeze(self._parameters.scales.view()))
 
     @property
     def covariances(self) -> Array:
-        """(n, K, L, L) The components' covariance matrices."""
+        """(n, K, L, L) The components' scale matrices: for normal ones, covariances."""
         return self._parameters.component_spreads(as_matrix=True)
+
+    @property
+    def families(self) -> tuple[Family, ...]:
+        """The family of each target."""
+        return self._parameters.families
+
+    @property
+    def dof(self) -> Array | None:
+        """(n, K) or (n, K, L) The degrees of freedom, if any target is Student-t."""
+        dof = self._parameters.dof
+        return None if dof is None else _checks.read_only(self._squeeze(dof.view()))
 
     def marginal(self, indices: int | Sequence[int]) -> Self:
         """Return the distribution of some targets, whatever the others are.
@@ -107,7 +119,7 @@ class MixtureBatch:
         Parameters
         ----------
         scale, shift : float, or array_like shaped like the values of `logpdf`
-            `scale` may be negative, but not zero.
+            `scale` may be negative, but not zero. A lognormal target takes only a positive scale.
 
         Returns
         -------
@@ -182,7 +194,9 @@ class MixtureBatch:
 
     def _values(self, values: ArrayLike, name: str) -> Array:
         """Return values of the targets as (n, 1, L)."""
-        array = _checks.not_nan(values, name)
+        return self._shaped(_checks.not_nan(values, name), name)
+
+    def _shaped(self, array: Array, name: str) -> Array:
         n, L = len(self), self.n_targets
         if L == 1:
             return self._per_row(array, name, 1)[:, None]

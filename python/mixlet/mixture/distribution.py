@@ -9,6 +9,8 @@ from numpy.typing import ArrayLike
 
 from mixlet import _checks
 from mixlet._checks import Array, Seed
+from mixlet.censoring import ends
+from mixlet.families import FamilyLike
 from mixlet.mixture.batch import MixtureBatch
 from mixlet.mixture.parameters import Parameters
 
@@ -46,6 +48,11 @@ class Mixture(MixtureBatch):
         Standard deviations, for components in which the targets are independent.
     covariances : array_like of shape (n, K, L, L), optional
         In place of `scales`.
+    family : {"normal", "student_t", "lognormal"}, a `Family`, or a list with one for each target
+        For a periodic target, `mean` is the circular mean, `var` is -2 log of the mean resultant's
+        length, `prob` may run across the seam, and `crps` measures around the circle.
+    dof : float, or array_like of the shape of `means`, optional
+        The degrees of freedom of Student-t components; above 2.
     """
 
     def __init__(
@@ -55,16 +62,26 @@ class Mixture(MixtureBatch):
         scales: ArrayLike | None = None,
         *,
         covariances: ArrayLike | None = None,
+        family: FamilyLike = "normal",
+        dof: ArrayLike | None = None,
     ) -> None:
-        self._parameters = Parameters.checked(weights, means, scales, covariances)
+        self._parameters = Parameters.checked(weights, means, scales, covariances, family, dof)
 
     def logpdf(self, y: ArrayLike) -> Array:
-        """Return the (n,) log-densities at a value."""
-        return self._parameters.core().density(self._values(y, "y"), True)[:, 0]
+        """Return the (n,) log-densities at a value.
+
+        A censored value gives the log-probability of its interval. With several targets, one that
+        is NaN is integrated out.
+        """
+        lower, upper = ends(y, "y")
+        if lower is upper and (self.n_targets == 1 or not np.isnan(lower).any()):
+            return self._parameters.core().density(self._values(lower, "y"), True)[:, 0]
+        lower, upper = (self._shaped(end.astype(np.float64), "y")[:, 0] for end in (lower, upper))
+        return self._parameters.log_likelihood(lower, upper)
 
     def pdf(self, y: ArrayLike) -> Array:
         """Return the (n,) densities at a value."""
-        return self._parameters.core().density(self._values(y, "y"), False)[:, 0]
+        return np.exp(self.logpdf(y))
 
     def cdf(self, y: ArrayLike) -> Array:
         """Return the (n,) probabilities of being at most a value; accurate when they are tiny."""
@@ -77,7 +94,10 @@ class Mixture(MixtureBatch):
     def prob(self, low: ArrayLike, high: ArrayLike) -> Array:
         """Return the (n,) probabilities of lying between two values; accurate in both tails."""
         low, high = self._values(low, "low"), self._values(high, "high")
-        _checks.require_all(low[:, 0] <= high[:, 0], low[:, 0], "low", "no more than high")
+        is_periodic = np.array([family.is_periodic for family in self.families])
+        _checks.require_all(
+            (low[:, 0] <= high[:, 0]) | is_periodic, low[:, 0], "low", "no more than high"
+        )
         return self._answer("mass", low, high)[:, 0]
 
     def crps(self, y: ArrayLike) -> Array:
@@ -124,8 +144,8 @@ class Mixture(MixtureBatch):
             "excess_above" if is_upper else "excess_below", start, start
         )
         beyond = edge + (excess if is_upper else -excess) / np.where(mass > 0, mass, np.inf)
-        if (mass == 1).any():
-            beyond = np.where(mass == 1, self._parameters.core().moments(False)[0][:, None], beyond)
+        if (is_whole := np.isinf(edge) & (mass == 1)).any():
+            beyond = np.where(is_whole, self._parameters.core().moments(False)[0][:, None], beyond)
         return self._squeeze(beyond)[:, 0]
 
     def pdf_grid(self, values: ArrayLike) -> Array:
@@ -168,6 +188,8 @@ class Mixture(MixtureBatch):
 
     def cov(self) -> Array:
         """Return the (n, L, L) covariance matrices."""
+        if self.n_targets > 1 and any(family.is_periodic for family in self.families):
+            raise ValueError("an angle has no covariance with other targets; use var, or sample")
         return self._parameters.core().moments(True)[1]
 
     def dominant_mean(self) -> Array:
@@ -216,7 +238,8 @@ class Mixture(MixtureBatch):
         Returns
         -------
         ndarray of shape (n, most pieces, 2)
-            The lower and upper end of each of its intervals, ascending, and padded with NaN.
+            The lower and upper end of each of its intervals, ascending, and padded with NaN. A
+            region that crosses a periodic target's seam has a piece on each side of it.
         """
         self._require_one_target("hdr")
         levels = self._levels(coverage, "coverage")[:, 0, 0]

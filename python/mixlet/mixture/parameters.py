@@ -11,6 +11,7 @@ import numpy as np
 
 from mixlet import _checks, _core
 from mixlet._checks import Array
+from mixlet.families import Family, Normal, as_families
 
 _SMALLEST_SCALE = 1e-300  # its inverse must be finite
 
@@ -22,10 +23,14 @@ class Parameters:
     weights: Array  # (n, K)
     means: Array  # (n, K, L)
     scales: Array  # (n, K, L), those of each target on its own
+    families: tuple[Family, ...]  # (L); means and scales are on their working scales
+    dof: Array | None = None  # (n, K, L), if any target is Student-t
     factors: Array | None = None  # (n, K, L, L), lower triangular, with F'F the precision
 
     @classmethod
-    def checked(cls, weights: Any, means: Any, scales: Any, covariances: Any) -> Parameters:
+    def checked(
+        cls, weights: Any, means: Any, scales: Any, covariances: Any, family: Any, dof: Any
+    ) -> Parameters:
         """Check and copy the arguments of `Mixture`."""
         weights, means = _checks.finite(weights, "weights"), _checks.finite(means, "means")
         if weights.ndim != 2 or not weights.shape[1]:
@@ -41,9 +46,13 @@ class Parameters:
         weights = weights / totals[:, None]
         if (scales is None) == (covariances is None):
             raise ValueError("give either scales or covariances")
+        families = as_families(family, np.atleast_3d(means).shape[2])
+        dof = _checked_dof(dof, families, means.shape)
         if scales is None:
+            if not all(family.is_gaussian for family in families):
+                raise ValueError("covariances are for normal and lognormal targets; give scales")
             means = np.atleast_3d(means.copy())
-            return cls.correlated(weights, means, _factors_of(covariances, means.shape))
+            return cls.correlated(weights, means, _factors_of(covariances, means.shape), families)
 
         scales = _checks.finite(scales, "scales")
         if scales.shape != means.shape:
@@ -51,27 +60,59 @@ class Parameters:
                 f"scales must have the shape of means, {means.shape}, not {scales.shape}"
             )
         _checks.require_all(scales >= _SMALLEST_SCALE, scales, "scales", "positive numbers")
-        return cls(weights, np.atleast_3d(means.copy()), np.atleast_3d(scales.copy()))
+        return cls(
+            weights, np.atleast_3d(means.copy()), np.atleast_3d(scales.copy()), families, dof
+        )
 
     @classmethod
-    def correlated(cls, weights: Array, means: Array, factors: Array) -> Parameters:
-        """Make Gaussian components from the factors of their precisions."""
+    def correlated(
+        cls, weights: Array, means: Array, factors: Array, families: tuple[Family, ...]
+    ) -> Parameters:
+        """Make normal components from the factors of their precisions."""
         if means.shape[2] == 1:
-            return cls(weights, means, 1 / factors[..., 0])
-        unscaled = cls(weights, means, np.broadcast_to(1.0, means.shape), factors)
+            return cls(weights, means, 1 / factors[..., 0], families)
+        unscaled = cls(weights, means, np.broadcast_to(1.0, means.shape), families, None, factors)
         return replace(unscaled, scales=np.sqrt(unscaled.component_spreads(as_matrix=False)))
 
     def core(self) -> _core.Batch:
         """Return the core's view of the arrays."""
-        families = [(0, False, -np.inf, np.inf)] * self.means.shape[2]
-        return _core.Batch(self.weights, self.means, self.scales, self.factors, families)
+        families = [family._core() for family in self.families]
+        return _core.Batch(self.weights, self.means, self.scales, self.dof, self.factors, families)
 
     def component_spreads(self, as_matrix: bool) -> Array:
-        """Return each component's (n, K, L) variances, or (n, K, L, L) covariances."""
-        n, K = self.weights.shape
-        apart = self._apart()
-        _, spreads = replace(apart, weights=np.ones((n * K, 1))).core().moments(as_matrix)
-        return spreads.reshape(n, K, *spreads.shape[1:])
+        """Return each component's (n, K, L) squared scales, or (n, K, L, L) scale matrices."""
+        plain = replace(self._apart(), families=(Normal(),) * len(self.families))
+        _, spreads = plain.core().moments(as_matrix)
+        return spreads.reshape(*self.weights.shape, *spreads.shape[1:])
+
+    def log_likelihood(self, lower: Array, upper: Array) -> Array:
+        """Return the (n,) log-likelihoods of (n, L) intervals, in which NaN is unmeasured."""
+        is_known = ~np.isnan(lower)
+        if not (lower < upper).any():
+            logs = np.zeros(len(lower))
+            patterns, which = np.unique(is_known, axis=0, return_inverse=True)
+            for i in np.flatnonzero(patterns.any(axis=1)):
+                rows, kept = which.ravel() == i, np.flatnonzero(patterns[i]).tolist()
+                core = self.take(rows).marginal(kept).core()
+                logs[rows] = core.density(lower[rows][:, None, kept], True)[:, 0]
+            return logs
+        if self.factors is not None:
+            raise ValueError(
+                "censoring has no exact form under full covariance; use covariance='diag'"
+            )
+        with np.errstate(divide="ignore"):
+            terms = np.log(self.weights)
+            for j in range(len(self.families)):
+                a, b = (
+                    np.repeat(np.where(is_known, end, 0)[:, j], terms.shape[1])[:, None, None]
+                    for end in (lower, upper)
+                )
+                core = self.marginal([j])._apart().core()
+                logs = np.where(
+                    (a < b)[:, 0], np.log(core.answer("mass", a, b)[:, 0]), core.density(a, True)
+                )
+                terms += np.where(is_known[:, j, None], logs.reshape(terms.shape), 0)
+        return np.asarray(np.logaddexp.reduce(terms, axis=1))
 
     def take(self, rows: Any) -> Parameters:
         """Return some of the rows."""
@@ -93,18 +134,28 @@ class Parameters:
 
     def marginal(self, kept: list[int]) -> Parameters:
         """Integrate the other targets out."""
-        means = self.means[:, :, kept]
-        if self.factors is None or len(kept) == 1:
-            return Parameters(self.weights, means, self.scales[:, :, kept])
-        factors = self._reordered_factors(kept)[:, :, : len(kept), : len(kept)]
-        return Parameters(self.weights, means, self.scales[:, :, kept], factors)
+        factors = None
+        if self.factors is not None and len(kept) > 1:
+            factors = self._reordered_factors(kept)[:, :, : len(kept), : len(kept)]
+        families = tuple(self.families[j] for j in kept)
+        dof = (
+            self.dof[:, :, kept]
+            if self.dof is not None and any(f.has_dof for f in families)
+            else None
+        )
+        return Parameters(
+            self.weights, self.means[:, :, kept], self.scales[:, :, kept], families, dof, factors
+        )
 
     def condition(self, given: list[int], values: Array) -> Parameters:
         """Fix some targets at (n, len(given)) values."""
         known = self.marginal(given)
         n, K, m = known.means.shape
         points = np.repeat(values, K, axis=0)[:, None]
-        log_joint = known._apart().core().density(points, True).reshape(n, K)  # weights included
+        with np.errstate(divide="ignore"):
+            log_joint = np.log(self.weights) + known._apart().core().density(points, True).reshape(
+                n, K
+            )
         top = log_joint.max(axis=1, keepdims=True)
         _checks.require_all(np.isfinite(top[:, 0]), values[:, 0], "given", "a density above zero")
         weights = np.exp(log_joint - top)
@@ -114,17 +165,30 @@ class Parameters:
         if self.factors is None:
             return replace(self.marginal(free), weights=weights)
         lower = self._reordered_factors(given)[:, :, m:]
-        pull = lower[..., :m] @ (values[:, None] - known.means)[..., None]
+        working = np.column_stack(
+            [f._to_working(v) for f, v in zip(known.families, values.T, strict=True)]
+        )
+        pull = lower[..., :m] @ (working[:, None] - known.means)[..., None]
         means = self.means[:, :, free] - np.linalg.solve(lower[..., m:], pull)[..., 0]
-        return self.correlated(weights, means, lower[..., m:])
+        return self.correlated(
+            weights, means, lower[..., m:], tuple(self.families[j] for j in free)
+        )
 
     def affine(self, factor: Array, shift: Array) -> Parameters:
-        """Return the parameters of ``factor * y + shift``; both are (n or 1, 1, L)."""
+        """Return the parameters of ``factor * y + shift``; both are (n, 1, L)."""
+        maps = [f._affine(factor[..., j], shift[..., j]) for j, f in enumerate(self.families)]
+        families, *parts = zip(*maps, strict=True)
+        factor, shift = (np.stack(part, axis=2) for part in parts)
         factors = None
         if self.factors is not None:  # each row's sign is free, and keeps the diagonal positive
             factors = self.factors / factor[:, :, None, :] * np.sign(factor)[:, :, :, None]
         return Parameters(
-            self.weights, self.means * factor + shift, self.scales * abs(factor), factors
+            self.weights,
+            self.means * factor + shift,
+            self.scales * abs(factor),
+            families,
+            self.dof,
+            factors,
         )
 
     @classmethod
@@ -141,8 +205,9 @@ class Parameters:
 
     @classmethod
     def _join(cls, parts: Sequence[Parameters], axis: int) -> Parameters:
-        if len({part.means.shape[2] for part in parts}) > 1:
-            raise ValueError("the mixtures must have the same number of targets")
+        if len({part.families for part in parts}) > 1:
+            raise ValueError("the mixtures must have the same targets, of the same families")
+        dofs = [part.dof for part in parts if part.dof is not None]
         factors = None
         if any(part.factors is not None for part in parts):
             factors = np.concatenate([part._all_factors() for part in parts], axis)
@@ -150,6 +215,8 @@ class Parameters:
             np.concatenate([part.weights for part in parts], axis),
             np.concatenate([part.means for part in parts], axis),
             np.concatenate([part.scales for part in parts], axis),
+            parts[0].families,
+            np.concatenate(dofs, axis) if dofs else None,
             factors,
         )
 
@@ -159,8 +226,9 @@ class Parameters:
         return replace(self, **changed)
 
     def _apart(self) -> Parameters:
-        """Make each component a row of its own, still with its weight."""
-        return self._map(lambda array: array.reshape(self.weights.size, 1, *array.shape[2:]))
+        """Make each component a row of its own."""
+        apart = self._map(lambda array: array.reshape(self.weights.size, 1, *array.shape[2:]))
+        return replace(apart, weights=np.broadcast_to(1.0, apart.weights.shape))
 
     def _padded(self, n_components: int) -> Parameters:
         """Add copies of the last component, with no weight."""
@@ -186,6 +254,23 @@ class Parameters:
         backwards = (first + self._others(first))[::-1]
         lower = np.flip(np.linalg.qr(self._all_factors()[..., backwards], mode="r"), axis=(2, 3))
         return np.asarray(lower * np.sign(np.diagonal(lower, axis1=2, axis2=3))[..., None])
+
+
+def _checked_dof(dof: Any, families: tuple[Family, ...], shape: tuple[int, ...]) -> Array | None:
+    is_student = [family.has_dof for family in families]
+    if any(is_student) != (dof is not None):
+        raise ValueError("dof must be given if, and only if, some family is Student-t")
+    if dof is None:
+        return None
+    dof = _checks.floats(dof, "dof")
+    if dof.shape not in ((), shape):
+        raise ValueError(f"dof must be a number or have the shape of means, not {dof.shape}")
+    dof = np.where(is_student, np.atleast_3d(np.broadcast_to(dof, shape)), np.inf).astype(
+        np.float64
+    )
+    is_good = (dof > 2) & (np.isfinite(dof) == is_student)
+    _checks.require_all(is_good, dof, "dof", "finite numbers above 2")
+    return np.asarray(dof)
 
 
 def _factors_of(covariances: Any, shape: tuple[int, ...]) -> Array:

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 
-from mixlet import _checks
 from mixlet._checks import Array
+from mixlet.censoring import ends
 
 # Users' names are drawn as they are, never as mathematics or TeX.
 PLAIN_TEXT: dict[str, Any] = {"parse_math": False, "usetex": False}
@@ -25,7 +25,8 @@ def axes(ax: Axes | None) -> Axes:
 
 def column(values: Any, name: str) -> Array:
     """Return (n,) or (n, 1) values as (n,)."""
-    array = _checks.floats(values, name)
+    lower, upper = ends(values, name)  # an interval is drawn at a finite end
+    array = np.where(np.isfinite(lower), lower, np.where(np.isfinite(upper), upper, np.nan))
     if array.ndim == 0 or array.shape[1:] not in ((), (1,)) or not array.size:
         raise ValueError(f"this plot needs {name} of shape (n,) or (n, 1), not {array.shape}")
     return array.ravel()

@@ -108,6 +108,7 @@ def pdf(dist: Mixture, row: int = 0, coverage: float | None = 0.9, ax: Axes | No
     values = np.sort(
         np.concatenate([values, span(values, 400, 0.05), np.ravel(pieces), modes.locations[0]])
     )
+    values = values.clip(*one.quantiles([0, 1])[0])
     heights = one.pdf_grid(values)[0]
     ax = axes(ax)
     ax.plot(values, heights)
@@ -176,7 +177,7 @@ def pit(dist: Mixture, y: ArrayLike, bins: int = 20, ax: Axes | None = None) -> 
     -------
     Axes
     """
-    values = metrics.pit(dist, column(y, "y"))
+    values = column(metrics.pit(dist, y), "one target")
     ax = axes(ax)
     ax.hist(values, bins=bins, range=(0, 1), density=True, edgecolor="white")
     spread = 1.96 * np.sqrt((bins - 1) / len(values))

@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 from scipy.special import expit
 
 from mixlet._checks import Array
+from mixlet.censoring import is_censored
 from mixlet.network import Network
 from mixlet.reference.losses import LOSSES
 from mixlet.topology import BIAS, Topology
@@ -99,5 +100,5 @@ def _propagate(graph: Topology, w: Array, X: Array) -> tuple[Array, Array]:
 
 
 def _columns(values: ArrayLike) -> Array:
-    array = np.asarray(values, dtype=float)
+    array = np.asarray(values, dtype=None if is_censored(values) else float)
     return array.reshape(len(array), -1)

@@ -1,0 +1,65 @@
+"""What every loss has."""
+
+from __future__ import annotations
+
+from typing import Any, ClassVar
+
+from mixlet import _core
+from mixlet._checks import Array
+from mixlet.mixture import Mixture
+from mixlet.rows import as_rows
+
+
+class Loss:
+    """What a network needs to know about its error function."""
+
+    #: Whether the outputs are raw scores, which the loss itself turns into probabilities or scales.
+    takes_raw_scores: ClassVar[bool] = True
+    #: Whether the loss stands for Gaussian noise of a size that it does not itself predict.
+    has_noise: ClassVar[bool] = False
+    #: A factor on the first weights into the outputs.
+    output_gain: ClassVar[float] = 1.0
+
+    @property
+    def output_groups(self) -> dict[str, int]:
+        """The kinds of output, in order, and how many there are of each."""
+        raise NotImplementedError
+
+    @property
+    def n_outputs(self) -> int:
+        """The number of outputs that the network must have."""
+        return sum(self.output_groups.values())
+
+    @property
+    def target_width(self) -> int:
+        """The number of columns of `T`."""
+        return self.n_outputs
+
+    def outputs_of(self, group: str) -> slice:
+        """Return the place among the outputs of one of `output_groups`."""
+        sizes = self.output_groups
+        start = sum(list(sizes.values())[: list(sizes).index(group)])
+        return slice(start, start + sizes[group])
+
+    def _core_options(self) -> dict[str, list[float]]:
+        return {name: [value] for name, value in vars(self).items()}
+
+    def _target_rows(self, T: Any, name: str) -> tuple[Array | _core.View, int]:
+        """Return the targets in the core's form, and their number of rows."""
+        return as_rows(T, name, self.target_width)
+
+    def _prediction(self, parameters: Array) -> Array:
+        """Turn (n, n_outputs) activated outputs into point predictions."""
+        return parameters[:, 0] if self.n_outputs == 1 else parameters
+
+    def _distribution(self, parameters: Array) -> Mixture:
+        """Turn (n, n_outputs) activated outputs into distributions."""
+        raise TypeError(f"{type(self).__name__} predicts no mixture; use predict, or MixtureNLL")
+
+    def _moderated(self, outputs: Array, covariances: Array) -> Array | None:
+        """Average the prediction over uncertain outputs; None if that leaves it as it is."""
+        return None
+
+    def _keep(self, **checked: object) -> None:
+        """Store checked arguments as plain Python values, although the class is frozen."""
+        vars(self).update(checked)

@@ -1,0 +1,229 @@
+"""The loss of a mixture density network."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, ClassVar
+
+import numpy as np
+
+from mixlet import _checks, _core
+from mixlet._checks import Array
+from mixlet.censoring import ends, is_censored
+from mixlet.families import Family, FamilyLike, as_families, require_support
+from mixlet.losses.base import Loss
+from mixlet.mixture import Mixture
+from mixlet.mixture.parameters import Parameters
+from mixlet.rows import RowView, as_rows
+
+_COVARIANCES = ("spherical", "diag", "full")  # in the core's order
+_FIRST_DOF_OUTPUT = 2.0  # about 9 degrees of freedom
+
+
+@dataclass(frozen=True)
+class MixtureNLL(Loss):
+    """The negative log-likelihood of a mixture (PRML 5.153), constants included.
+
+    The outputs come in groups of K, one for each component: the logits; the log scales (one group
+    if spherical, otherwise one for each target); the means, target by target; and then either the
+    couplings a[i, j], j < i, of a full covariance, row by row, or ``log(dof - 2.01)`` for each
+    Student-t target.
+
+    `T` may be made by `mixlet.censored`. With several targets, NaN marks one as unmeasured. Neither
+    goes with full covariance.
+
+    Parameters
+    ----------
+    n_components : int
+        K.
+    n_targets : int
+        L. `T` has shape (n, L), or (n,) for one.
+    covariance : {"spherical", "diag", "full"}
+        Within a component, the targets share one scale, have one each, or are also correlated. With
+        "full" and residuals r, ``(r[i] + sum(a[i, j] * r[j])) / scale[i]`` is standard normal. That
+        is a triangular factor of the precision, so no factorisation can fail.
+    min_scale : float, or one for each target
+        A smooth floor: each scale is ``min_scale + exp(output)``. It keeps components from
+        collapsing onto single rows or tied values.
+    family : {"normal", "student_t", "lognormal"}, a `Family`, or a list with one for each target
+    max_scale : float, or one for each target
+        A smooth ceiling: ``1 / (scale - min_scale)`` is larger by ``1 / (max_scale - min_scale)``.
+        It keeps a light, wide lognormal component from dominating the mean.
+    """
+
+    n_components: int = 3
+    n_targets: int = 1
+    covariance: str = "spherical"
+    min_scale: float | Sequence[float] = 0.0
+    family: FamilyLike = "normal"
+    max_scale: float | Sequence[float] = math.inf
+    output_gain: ClassVar[float] = 0.25  # so that the biases decide where the components start
+
+    def __post_init__(self) -> None:
+        self._keep(
+            n_components=_checks.count(self.n_components, "n_components", high=10**6),
+            n_targets=_checks.count(self.n_targets, "n_targets", high=10**6),
+            covariance=_checks.choice(self.covariance, "covariance", _COVARIANCES),
+            family=tuple(self.family) if isinstance(self.family, list) else self.family,
+        )
+        self._keep(min_scale=self._limit("min_scale"), max_scale=self._limit("max_scale"))
+        if not np.all(np.less(self.min_scale, self.max_scale)):
+            raise ValueError("min_scale must be finite, and less than max_scale")
+        others = [family for family in self.families if not family.is_gaussian]
+        if others and self._is_correlated:
+            raise ValueError(
+                f"full covariance has no exact form with {others[0]}; use covariance='diag'"
+            )
+
+    def __repr__(self) -> str:
+        shown = {name: getattr(self, name) for name in self.__dataclass_fields__}
+        options = [
+            f"{name}={v!r}"
+            for name, v in shown.items()
+            if v != getattr(MixtureNLL, name) or name == "n_components"
+        ]
+        return f"MixtureNLL({', '.join(options)})"
+
+    @cached_property
+    def families(self) -> tuple[Family, ...]:
+        """The family of each target."""
+        return as_families(self.family, self.n_targets)
+
+    @cached_property
+    def output_groups(self) -> dict[str, int]:
+        """Logits, log scales, means, and any couplings or degrees of freedom."""
+        K, L = self.n_components, self.n_targets
+        sizes = {
+            "logits": 1,
+            "log_scales": 1 if self.covariance == "spherical" else L,
+            "means": L,
+            "couplings": L * (L - 1) // 2 if self._is_correlated else 0,
+            "log_dof": sum(family.has_dof for family in self.families),
+        }
+        return {name: K * size for name, size in sizes.items() if size}
+
+    @property
+    def target_width(self) -> int:
+        """One column for each target."""
+        return self.n_targets
+
+    @property
+    def _is_correlated(self) -> bool:
+        return self.covariance == "full" and self.n_targets > 1
+
+    @cached_property
+    def _has_limited_support(self) -> bool:
+        return any(family.is_log or np.isfinite(family.bounds).any() for family in self.families)
+
+    def _limit(self, name: str) -> float | tuple[float, ...]:
+        values = np.ravel(getattr(self, name)).tolist()
+        limits = tuple(
+            value if value == math.inf else _checks.number(value, name) for value in values
+        )
+        if len(set(limits)) == 1:
+            return limits[0]
+        if len(limits) != self.n_targets or self.covariance == "spherical":
+            raise ValueError(f"{name} must be one number or, unless spherical, one for each target")
+        return limits
+
+    def _core_options(self) -> dict[str, list[float]]:
+        columns = zip(*(family._core() for family in self.families), strict=True)
+        return {
+            "n_components": [self.n_components],
+            "n_targets": [self.n_targets],
+            "covariance": [_COVARIANCES.index(self.covariance)],
+            "min_scale": np.broadcast_to(self.min_scale, self.n_targets).tolist(),
+            "max_scale": np.broadcast_to(self.max_scale, self.n_targets).tolist(),
+            **dict(zip(["kernel", "is_log", "low", "high"], map(list, columns), strict=True)),
+        }
+
+    def _target_rows(self, T: Any, name: str) -> tuple[Array | _core.View, int]:
+        L = self.n_targets
+        if isinstance(T, RowView):
+            return as_rows(T, name, L)
+        lower, upper = ends(T, name)
+        n_rows = as_rows(lower, name, L)[1]
+        if self._is_correlated and (is_censored(T) or np.isnan(lower.min())):
+            expected = (
+                "exact values under full covariance; for gaps or censoring, use covariance='diag'"
+            )
+            _checks.require_all(lower == upper, lower, name, expected)
+            upper = lower
+        if upper is lower:
+            if self._has_limited_support:
+                columns = lower.reshape(n_rows, L)
+                require_support(self.families, columns, columns, name)
+            return lower, n_rows
+        if L == 1:
+            _checks.not_nan(lower, name)
+        require_support(self.families, lower.reshape(n_rows, L), upper.reshape(n_rows, L), name)
+        return np.stack([lower, upper], axis=-1).reshape(n_rows, 2 * L), n_rows
+
+    def _prediction(self, parameters: Array) -> Array:
+        return self._distribution(parameters).mean()
+
+    def _distribution(self, parameters: Array) -> Mixture:
+        table = parameters.astype(np.float64).reshape(len(parameters), -1, self.n_components)
+        table[:, 0] /= table[:, 0].sum(axis=1, keepdims=True)
+        return self._mixture_of(
+            table, np.zeros(self.n_targets), np.ones(self.n_targets), self.families
+        )
+
+    def _mixture_of(
+        self, table: Array, center: Array, scale: Array, families: tuple[Family, ...]
+    ) -> Mixture:
+        """Turn (n, group, any K) activated outputs, in place, into ``center + scale * u``."""
+        L = self.n_targets
+        n_scales = 1 if self.covariance == "spherical" else L
+        table = table.swapaxes(1, 2)
+        weights, scales = table[..., 0], table[..., 1 : 1 + n_scales]
+        means, extras = table[..., 1 + n_scales : 1 + n_scales + L], table[..., 1 + n_scales + L :]
+        means *= scale
+        means += center
+        scales *= scale[:n_scales]
+        if self._is_correlated:
+            factors = np.tile(np.eye(L), (*weights.shape, 1, 1))
+            rows, columns = np.tril_indices(L, -1)
+            factors[..., rows, columns] = extras * (scale[rows] / scale[columns])
+            factors /= scales[..., None]
+            return Mixture._of(Parameters.correlated(weights, means, factors, families))
+        for j, family in enumerate(families):
+            if family.is_periodic:
+                means[..., j] = family._wrapped(means[..., j])
+        dof = None
+        if extras.shape[2]:
+            dof = np.full(means.shape, np.inf)
+            dof[..., [family.has_dof for family in families]] = extras
+        scales = scales if n_scales == L else np.broadcast_to(scales, means.shape)
+        return Mixture._of(Parameters(weights, means, scales, families, dof))
+
+    def _outputs_for(self, weights: Array, means: Array, scales: Array) -> Array:
+        """Return the outputs that give (K,) weights, (K, L) means and (K, L) scales."""
+        if self.covariance == "spherical":
+            scales = np.sqrt(np.mean(scales**2, axis=1))
+        # A scale at or beyond a limit cannot be reached, so it starts just within.
+        floors = np.asarray(self.min_scale)
+        span = np.asarray(self.max_scale) - floors
+        excess = np.minimum(np.maximum(scales - floors, floors / 100), 0.99 * span)
+        log_scales = -np.log(1 / excess - 1 / span)
+        outputs = np.concatenate([np.log(weights), log_scales.T.ravel(), means.T.ravel()])
+        rest = 0.0 if self._is_correlated else _FIRST_DOF_OUTPUT
+        return np.pad(outputs, (0, self.n_outputs - len(outputs)), constant_values=rest)
+
+    def _typical_values(self, T: Any, name: str) -> Array:
+        """Return (n, L) stand-ins for the targets on the working scale; NaN if nothing is known."""
+        n_rows = self._target_rows(T, name)[1]
+        return typical_values(self.families, *(end.reshape(n_rows, -1) for end in ends(T, name)))
+
+
+def typical_values(families: Sequence[Family], lower: Array, upper: Array) -> Array:
+    """Return the middle of each (n, L) interval on the working scale, or its one finite end."""
+    middles = np.empty(lower.shape)
+    for j, family in enumerate(families):
+        a, b = (family._to_working(end[:, j]).clip(*family.bounds) for end in (lower, upper))
+        a, b = np.where(np.isfinite(a), a, b), np.where(np.isfinite(b), b, a)
+        middles[:, j] = np.where(np.isfinite(a), a, np.nan) / 2 + b / 2
+    return middles
