@@ -21,6 +21,7 @@ NUMERICAL_TESTS = [
     "test_mixture.py",
     "test_joint.py",
     "test_families.py",
+    "test_files.py",
 ]
 BUSY = """
     import os, signal, threading, numpy as np, mixlet as mx

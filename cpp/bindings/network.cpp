@@ -181,10 +181,29 @@ Array<T> output_covariance(const Engine<T>& engine, const Array<T>& weights, py:
                      n_threads);
 }
 
+// Returns each layer's (activation, source lines, weights, biases), and the outputs' lines.
+template <class T>
+py::tuple layers(const Engine<T>& engine, const Array<T>& weights) {
+  engine.check(span_of(weights));
+  const Plan& plan = engine.plan();
+  std::vector<T> packed(plan.n_packed);
+  plan.pack(weights.data(), packed.data());
+  py::list result;
+  for (const Layer& layer : plan.layers) {
+    const Index size = sizeof(T);
+    const py::array_t<T> matrix({layer.n_units, layer.n_sources()}, {layer.stride * size, size},
+                                &packed[layer.matrix]);
+    result.append(py::make_tuple(static_cast<int>(layer.activation), layer.sources, matrix,
+                                 Array<T>(layer.n_units, &packed[layer.biases])));
+  }
+  return py::make_tuple(result, plan.output_lines);
+}
+
 template <class T>
 void bind_engine(py::module_& module, const char* name) {
   py::class_<Engine<T>>(module, name, py::module_local())
       .def(py::init(&make_engine<T>))
+      .def("layers", &layers<T>)
       .def("forward", &forward<T>)
       .def("evaluate", &evaluate<T>)
       .def("row_errors", &row_errors<T>)

@@ -89,6 +89,9 @@ class Engine64:
         options: dict[str, list[float]],
         /,
     ) -> None: ...
+    def layers(
+        self, weights: _Array, /
+    ) -> tuple[list[tuple[int, list[int], _Array, _Array]], list[int]]: ...
     def forward(
         self, weights: _Array, rows: _Rows, activate: bool, n_threads: int | None, /
     ) -> _Array: ...

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike, DTypeLike
 
 from mixlet import _checks, _core, files
 from mixlet._checks import Array, Seed
-from mixlet.export import source_text
+from mixlet.dask_arrays import lazy_on_dask
 from mixlet.graph import Graph, Unit, layered
 from mixlet.losses import Loss, SquaredError
 from mixlet.mixture import Mixture
@@ -19,6 +19,8 @@ from mixlet.rows import RowView, as_rows
 from mixlet.topology import ACTIVATIONS, Topology, check_matrix_size
 
 if TYPE_CHECKING:
+    from onnx import ModelProto
+
     Rows = ArrayLike | RowView
 
 
@@ -142,6 +144,7 @@ class Network:
     def __setitem__(self, link: tuple[Unit | str, Unit | str], value: float) -> None:
         self._weights[self._position(link)] = self._representable(value, "the weight")
 
+    @lazy_on_dask
     def forward(self, X: Rows, *, n_threads: int | None = None) -> Array:
         """Compute the raw outputs.
 
@@ -157,6 +160,7 @@ class Network:
         """
         return self._forward(X, False, n_threads)
 
+    @lazy_on_dask
     def predict(self, X: Rows, *, n_threads: int | None = None) -> Array:
         """Predict values, class probabilities or the mixture's mean, according to the loss.
 
@@ -171,6 +175,7 @@ class Network:
         """
         return self.loss._prediction(self._forward(X, True, n_threads))
 
+    @lazy_on_dask
     def predict_dist(self, X: Rows, *, n_threads: int | None = None) -> Mixture:
         """Predict each row's distribution. The loss must be `MixtureNLL`.
 
@@ -314,20 +319,40 @@ class Network:
         check_matrix_size(self.n_weights, "hessian_vector")
         return self._curvature(self._data(X, T, sample_weight), kind, None, n_threads)
 
-    def dump(self, language: str) -> str:
-        """Write `forward` as the source text of a function, with one formula for each unit.
+    def dump(self, language: str, prefix: str = "mixlet") -> str:
+        """Write the network as source text.
 
         Parameters
         ----------
-        language : {"python", "r"}
+        language : {"python", "r", "c"}
+            Python and R get a function ``forward`` with one formula for each unit. It takes one
+            number or vector for each input, and returns a tuple or a list of the outputs. C gets
+            ``mixlet_forward``, and ``mixlet_predict`` for values, probabilities or a mixture.
+        prefix : str
+            It starts the names of the C functions.
 
         Returns
         -------
         str
-            It defines ``forward``, which takes one number or vector for each input. In Python it
-            returns a tuple of the outputs, and in R a list.
         """
-        return source_text(self.topology, self._weights, language)
+        from mixlet.export import c, formulas, lowering, text
+
+        if (language := text.language(language)) == "c":
+            return c.source_text(lowering.network_programs(self), prefix)
+        return formulas.source_text(self.topology, self._weights, language)
+
+    def to_onnx(self) -> ModelProto:
+        """Convert the network to ONNX, which needs the `onnx` package.
+
+        Returns
+        -------
+        onnx.ModelProto
+            It takes float64 "X" of shape (n, n_inputs), and gives the raw "outputs" and then the
+            values, probabilities or mixture parameters.
+        """
+        from mixlet.export import lowering, onnx_graph
+
+        return onnx_graph.model(lowering.network_programs(self).values())
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write the network to a file for `mixlet.load`. A failure leaves an earlier file intact.

@@ -13,6 +13,7 @@ from numpy.typing import ArrayLike
 from mixlet import _checks, _core
 from mixlet._checks import Array, Seed
 from mixlet._progress import ProgressBar
+from mixlet.dask_arrays import DaskData, is_dask
 from mixlet.evidence import Evidence, as_evidence
 from mixlet.network import Network
 from mixlet.penalties import WeightDecay, penalties_for
@@ -112,6 +113,7 @@ def train(
     ----------
     net : Network
     X : array_like of shape (n, n_inputs)
+        For SCG it may be a Dask array, whose chunks are then evaluated where they lie.
     T : array_like of shape (n,) or (n, net.loss.target_width)
     solver : {"scg", "sgd", "adam"}, or an instance from `mixlet.solvers`
     max_iter : int, optional
@@ -147,23 +149,31 @@ def train(
         max_iter = solver.default_max_iter if by_evidence is None else by_evidence.default_max_iter
     max_iter = _checks.count(max_iter, "max_iter", low=0)
     patience, n_threads = _checks.count(patience, "patience"), _checks.threads(n_threads)
-    data = net._data(X, T, sample_weight)
-    mean_weight = _mean_weight(data)
+    if by_evidence is not None and (not isinstance(solver, SCG) or validation is not None):
+        raise ValueError("the evidence takes the place of validation data, and needs SCG")
+    if is_dask(X) and (not isinstance(solver, SCG) or by_evidence is not None):
+        raise ValueError("Dask arrays need solver='scg' and a given weight_decay")
+    rows = (X, T, sample_weight)
+    data = _data_for(net, rows, n_threads)
 
     def batching(size: int) -> _core.Batching:
         return _core.Batching(
-            size, int(_checks.generator(random_state).integers(2**63)), mean_weight
+            size, int(_checks.generator(random_state).integers(2**63)), data.mean_weight
         )
 
     options = solver._core_options(net.topology.is_bias, batching)
-    held_out = _validation_objective(net, validation, n_threads)
+    held_out = None
+    if validation is not None:
+        held_out = _data_for(net, validation, n_threads, "the validation ").objective(
+            np.empty(0), True
+        )
     bar = ProgressBar(progress, max_iter, "iteration")
     tables = [np.empty((0, len(Progress._fields) - 1))]
 
     def minimize(penalties: Array, n_iter: int) -> tuple[str, int]:
         """Go on for up to `n_iter` iterations. Return why it stopped, and the iteration kept."""
         n_done = sum(map(len, tables))
-        objective = net._engine.objective(data, penalties.astype(net.dtype), False, n_threads)
+        objective = data.objective(penalties)
         weights = net._weights.copy()  # the core changes it in place, without the GIL
         try:
             reason, table, best_iter = objective.minimize(
@@ -186,14 +196,11 @@ def train(
             posterior = None
             reason, best_iter = minimize(penalties_for(net, weight_decay), max_iter)
         else:
-            if not isinstance(solver, SCG) or validation is not None:
-                raise ValueError("the evidence takes the place of validation data, and needs SCG")
-            rows = (X, T, sample_weight)
             posterior, reason, best_iter = by_evidence._maximize(
                 net, rows, minimize, max_iter, n_threads
             )
 
-    error, _ = net._engine.evaluate(net._weights, data, False, n_threads)
+    error = data.error(net._weights)
     if not np.isfinite(error):
         reason = "diverged"
     if reason == "diverged":
@@ -202,23 +209,39 @@ def train(
     return TrainResult(error, len(table), reason, best_iter, _history(table), posterior)
 
 
-def _mean_weight(data: _core._Data) -> float:
-    weights = data[2]
-    if not isinstance(weights, np.ndarray):
-        return 1.0
-    return float(_checks.sample_weights(weights, len(weights)).mean())
+class _LocalData:
+    """Rows in this process. `DaskData` has the same members."""
+
+    def __init__(
+        self, net: Network, X: Any, T: Any, sample_weight: Any, n_threads: int | None, prefix: str
+    ) -> None:
+        self._net, self._n_threads = net, n_threads
+        self._data = net._data(X, T, sample_weight, prefix=prefix)
+        weights = self._data[2]
+        is_weighted = isinstance(weights, np.ndarray)
+        self.mean_weight = (
+            float(_checks.sample_weights(weights, len(sample_weight)).mean())
+            if is_weighted
+            else 1.0
+        )
+
+    def objective(self, penalties: Array, is_validation: bool = False) -> _core.Objective64:
+        penalties = penalties.astype(self._net.dtype)
+        return self._net._engine.objective(self._data, penalties, is_validation, self._n_threads)
+
+    def error(self, weights: Array) -> float:
+        return self._net._engine.evaluate(weights, self._data, False, self._n_threads)[0]
 
 
-def _validation_objective(
-    net: Network, validation: tuple[Any, ...] | None, n_threads: int | None
-) -> _core.Objective64 | None:
-    if validation is None:
-        return None
-    if not isinstance(validation, tuple | list) or len(validation) not in (2, 3):
+def _data_for(
+    net: Network, rows: Any, n_threads: int | None, prefix: str = ""
+) -> _LocalData | DaskData:
+    if not isinstance(rows, tuple | list) or len(rows) not in (2, 3):
         raise TypeError("validation must be (X, T) or (X, T, sample_weight)")
-    data = net._data(*validation, prefix="the validation ")
-    _mean_weight(data)  # weights that are all zero would make every iteration look alike
-    return net._engine.objective(data, np.empty(0, net.dtype), True, n_threads)
+    X, T, sample_weight = (*rows, None)[:3]
+    if is_dask(X):
+        return DaskData(net, X, T, sample_weight, n_threads)
+    return _LocalData(net, X, T, sample_weight, n_threads, prefix)
 
 
 def _adapt(

@@ -5,7 +5,7 @@ from __future__ import annotations
 import warnings
 from collections.abc import Sequence
 from os import PathLike
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -14,7 +14,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from mixlet import _checks, _core, files
 from mixlet._checks import Array, Seed
-from mixlet.estimators import policy, tables
+from mixlet.estimators import exporting, policy, tables
 from mixlet.estimators.members import Rows
 from mixlet.estimators.model import Member, Model
 from mixlet.estimators.race import Race
@@ -23,7 +23,11 @@ from mixlet.estimators.targets import Targets
 from mixlet.estimators.tasks import Task
 from mixlet.graph import widths_of
 from mixlet.network import Network
+from mixlet.operations import Program
 from mixlet.solvers import Solver
+
+if TYPE_CHECKING:
+    from onnx import ModelProto
 
 #: For the docstring of each estimator.
 SHARED_DOC = """hidden : sequence of int, optional
@@ -162,6 +166,41 @@ class NetEstimator(BaseEstimator):
         check_is_fitted(self)
         files.save(self, path)
 
+    def dump(self, language: str, prefix: str = "mixlet") -> str:
+        """Write the whole model as source text that needs no mixlet.
+
+        It defines ``mixlet_predict``, which goes from raw inputs to the prediction, the class
+        probabilities or the mixture's parameters. A gap is NaN, and a category is its code, which a
+        comment lists.
+
+        Parameters
+        ----------
+        language : {"c", "python", "r"}
+        prefix : str
+            It starts the name of the C function.
+
+        Returns
+        -------
+        str
+        """
+        from mixlet.export import c, scripts, text
+
+        if (language := text.language(language)) == "c":
+            return c.source_text({"predict": self._program()}, prefix)
+        return scripts.source_text(self._program(), language)
+
+    def to_onnx(self) -> ModelProto:
+        """Convert the whole model to ONNX, which needs the `onnx` package.
+
+        Returns
+        -------
+        onnx.ModelProto
+            It takes float64 "X" of shape (n, n_features), and gives what `dump`'s function does.
+        """
+        from mixlet.export import onnx_graph
+
+        return onnx_graph.model([self._program()])
+
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = True
@@ -257,6 +296,15 @@ class NetEstimator(BaseEstimator):
     def _inputs(self, X: Any) -> Array:
         """Return the matrix of columns to predict from."""
         return self._read_inputs(X, self._model.categories, "X", reset=False)
+
+    def _program(self) -> Program:
+        named = {"inputs": "feature_names_in_", "classes": "classes_"}
+        notes = {
+            note: list(map(str, getattr(self, name)))
+            for note, name in named.items()
+            if hasattr(self, name)
+        }
+        return exporting.program(self._model, notes)
 
     def _record(self) -> dict[str, Any]:
         parameters = self.get_params(deep=False)

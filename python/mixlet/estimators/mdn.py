@@ -12,6 +12,7 @@ from sklearn.base import MultiOutputMixin, RegressorMixin
 from mixlet import _checks, metrics
 from mixlet._checks import Array, Seed
 from mixlet.censoring import ends, is_censored
+from mixlet.dask_arrays import lazy_on_dask
 from mixlet.estimators import policy
 from mixlet.estimators.base import SHARED_DOC, NetEstimator
 from mixlet.estimators.densities import Densities
@@ -83,6 +84,7 @@ class MDNRegressor(MultiOutputMixin, RegressorMixin, NetEstimator):
         self.covariance = covariance
         self.min_scale = min_scale
 
+    @lazy_on_dask
     def predict_dist(self, X: Any) -> Mixture:
         """Predict each row's distribution.
 
@@ -97,6 +99,7 @@ class MDNRegressor(MultiOutputMixin, RegressorMixin, NetEstimator):
         """
         return self._model.distribution(self._inputs(X), _checks.threads(self.n_threads))
 
+    @lazy_on_dask
     def predict(self, X: Any, kind: str = "mean", return_std: bool = False) -> Any:
         """Predict one value for each row.
 
@@ -123,6 +126,7 @@ class MDNRegressor(MultiOutputMixin, RegressorMixin, NetEstimator):
         joined = tuple(np.concatenate(parts) for parts in zip(*answers, strict=True))
         return joined if return_std else joined[0]
 
+    @lazy_on_dask
     def predict_variance(self, X: Any) -> tuple[Array, Array]:
         """Split the predicted variance in two.
 

@@ -9,6 +9,7 @@ from sklearn.base import ClassifierMixin, MultiOutputMixin, RegressorMixin
 
 from mixlet import _checks
 from mixlet._checks import Array
+from mixlet.dask_arrays import lazy_on_dask
 from mixlet.estimators.base import SHARED_DOC, NetEstimator
 from mixlet.estimators.members import Rows
 from mixlet.estimators.model import Model
@@ -27,6 +28,7 @@ class NetRegressor(MultiOutputMixin, RegressorMixin, NetEstimator):
     {SHARED_DOC}
     """
 
+    @lazy_on_dask
     def predict(self, X: Any) -> Array:
         """Predict the targets.
 
@@ -65,6 +67,7 @@ class NetClassifier(ClassifierMixin, NetEstimator):
 
     classes_: Array
 
+    @lazy_on_dask
     def predict(self, X: Any) -> Array:
         """Predict the most probable classes.
 
@@ -78,6 +81,7 @@ class NetClassifier(ClassifierMixin, NetEstimator):
         """
         return self._predict(self._inputs(X))
 
+    @lazy_on_dask
     def predict_proba(self, X: Any) -> Array:
         """Predict the probability of each of `classes_`.
 

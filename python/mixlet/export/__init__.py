@@ -1,5 +1,1 @@
-"""Networks as source text in other languages."""
-
-from mixlet.export.formulas import source_text
-
-__all__ = ["source_text"]
+"""Models as source text in other languages, and as ONNX. These load on first use."""

@@ -7,7 +7,6 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from mixlet import _checks
 from mixlet._checks import Array
 from mixlet.topology import BIAS, Topology
 
@@ -82,9 +81,7 @@ _LANGUAGES = {
 
 def source_text(topology: Topology, weights: Array, language: str) -> str:
     """Return the text of a function `forward`, and of the activations that it needs."""
-    if isinstance(language, str):
-        language = language.lower()
-    syntax = _LANGUAGES[_checks.choice(language, "language", _LANGUAGES)]
+    syntax = _LANGUAGES[language]
     names = _identifiers(topology.names)
     # Escaped to one line of ASCII, a name cannot leave its comment.
     renamed = "".join(

@@ -4,9 +4,12 @@ from __future__ import annotations
 
 from typing import Any, ClassVar
 
+import numpy as np
+
 from mixlet import _core
 from mixlet._checks import Array
 from mixlet.mixture import Mixture
+from mixlet.operations import Vector
 from mixlet.rows import as_rows
 
 
@@ -59,6 +62,15 @@ class Loss:
     def _moderated(self, outputs: Array, covariances: Array) -> Array | None:
         """Average the prediction over uncertain outputs; None if that leaves it as it is."""
         return None
+
+    def _activated(self, raw: Vector, dtype: np.dtype[Any]) -> Vector:
+        """For the exporters: the operations that the core's `activate` does."""
+        return raw
+
+    def _exported(self, parameters: Vector) -> dict[str, tuple[Vector, tuple[int, ...]]]:
+        """For the exporters: the named answers, and their shapes for one row."""
+        name = "probabilities" if self.takes_raw_scores else "prediction"
+        return {name: (parameters, () if self.n_outputs == 1 else (self.n_outputs,))}
 
     def _keep(self, **checked: object) -> None:
         """Store checked arguments as plain Python values, although the class is frozen."""

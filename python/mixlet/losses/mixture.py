@@ -14,9 +14,11 @@ from mixlet import _checks, _core
 from mixlet._checks import Array
 from mixlet.censoring import ends, is_censored
 from mixlet.families import Family, FamilyLike, as_families, require_support
+from mixlet.losses import mixture_operations
 from mixlet.losses.base import Loss
 from mixlet.mixture import Mixture
 from mixlet.mixture.parameters import Parameters
+from mixlet.operations import Vector
 from mixlet.rows import RowView, as_rows
 
 _COVARIANCES = ("spherical", "diag", "full")  # in the core's order
@@ -199,6 +201,13 @@ class MixtureNLL(Loss):
             dof[..., [family.has_dof for family in families]] = extras
         scales = scales if n_scales == L else np.broadcast_to(scales, means.shape)
         return Mixture._of(Parameters(weights, means, scales, families, dof))
+
+    def _activated(self, raw: Vector, dtype: np.dtype[Any]) -> Vector:
+        return mixture_operations.activated(self, raw, dtype)
+
+    def _exported(self, parameters: Vector) -> dict[str, tuple[Vector, tuple[int, ...]]]:
+        L = self.n_targets
+        return mixture_operations.exported(self, parameters, np.zeros(L), np.ones(L), self.families)
 
     def _outputs_for(self, weights: Array, means: Array, scales: Array) -> Array:
         """Return the outputs that give (K,) weights, (K, L) means and (K, L) scales."""

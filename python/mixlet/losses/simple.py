@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 
 from mixlet import _checks
 from mixlet._checks import Array
 from mixlet.losses.base import Loss
+from mixlet.operations import Vector
 
 
 @dataclass(frozen=True)
@@ -55,6 +56,9 @@ class BinaryCrossEntropy(Loss):
         """One logit for each target."""
         return {"logits": self.n_targets}
 
+    def _activated(self, raw: Vector, dtype: np.dtype[Any]) -> Vector:
+        return raw.apply("sigmoid")
+
     def _moderated(self, outputs: Array, covariances: Array) -> Array:
         scores = outputs * _moderation(np.diagonal(covariances, axis1=1, axis2=2))
         return self._prediction(np.exp(-np.logaddexp(0, -scores)))  # PRML 5.190
@@ -84,6 +88,9 @@ class SoftmaxCrossEntropy(Loss):
     def target_width(self) -> int:
         """One column, of labels."""
         return 1
+
+    def _activated(self, raw: Vector, dtype: np.dtype[Any]) -> Vector:
+        return raw.apply("softmax")
 
     def _moderated(self, outputs: Array, covariances: Array) -> Array:
         # Only differences between logits matter, so it is those that are moderated.

@@ -1,0 +1,166 @@
+"""Programs as one C99 file, which needs only math.h and allocates nothing."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from mixlet._checks import Array
+from mixlet.export.text import comment_lines, numbers, wrapped
+from mixlet.operations import Program, Vector
+
+_TYPES = {"float64": "double", "float32": "float", "int64": "long", "int32": "long"}
+_FORMULAS = {  # {f} ends the name of a function of floats
+    "add": "{0} + {1}",
+    "subtract": "{0} - {1}",
+    "multiply": "{0} * {1}",
+    "divide": "{0} / {1}",
+    "minimum": "fmin{f}({0}, {1})",
+    "maximum": "fmax{f}({0}, {1})",
+    "exp": "exp{f}({0})",
+    "sqrt": "sqrt{f}({0})",
+    "floor": "floor{f}({0})",
+    "tanh": "tanh{f}({0})",
+    "sigmoid": "1 / (1 + exp{f}(-{0}))",
+    "relu": "{0} < 0 ? 0 : {0}",
+    "if_nan": "isnan({0}) ? {1} : {2}",
+    "if_equal": "{0} == {1} ? {2} : {3}",
+    "cast": "({type}){0}",
+}
+
+
+def source_text(programs: Mapping[str, Program], prefix: str) -> str:
+    """Return a file with a function ``prefix_name`` for each program."""
+    if not isinstance(prefix, str) or not re.fullmatch(r"[A-Za-z][A-Za-z0-9_]*", prefix):
+        raise ValueError(f"prefix must be a C identifier, not {prefix!r}")
+    constants: dict[tuple[str, bytes], tuple[str, Array]] = {}
+    functions = [
+        _Function(program, constants).text(f"{prefix}_{name}") for name, program in programs.items()
+    ]
+    tables = [
+        f"static const {_TYPES[array.dtype.name]} {name}[{array.size}] = "
+        f"{{\n{wrapped(numbers(array, 'f'))}\n}};\n"
+        for name, array in constants.values()
+    ]
+    head = "// Written by mixlet. The functions are at the end; link with -lm.\n#include <math.h>\n"
+    return "\n".join([head, *tables, *functions])
+
+
+@dataclass(eq=False)
+class _Buffer:
+    name: str
+    dtype: np.dtype[Any]
+    size: int = 0
+
+
+class _Function:
+    """Writes one loop for each operation. Buffers are reused, so that the stack stays small."""
+
+    def __init__(
+        self, program: Program, constants: dict[tuple[str, bytes], tuple[str, Array]]
+    ) -> None:
+        self.program, self.constants = program, constants
+        self.buffers: list[_Buffer] = []
+        self.homes: dict[Vector, _Buffer] = {}
+
+    def text(self, name: str) -> str:
+        program, operations = self.program, self.program.operations()
+        last_use = {
+            v: i for i, op in enumerate(operations) for v in op.operands if isinstance(v, Vector)
+        }
+        last_use |= {vector: len(operations) for vector, _ in program.outputs.values()}
+        body: list[str] = []
+        free: list[_Buffer] = []
+        for i, vector in enumerate(operations):
+            if vector.operation == "input":
+                continue
+            self._find_home(vector, free)
+            body += self._statements(vector)
+            done = dict.fromkeys(
+                v for v in vector.operands if isinstance(v, Vector) and last_use[v] == i
+            )
+            free += [self.homes[v] for v in done if v in self.homes]
+        for output, (vector, _) in program.outputs.items():
+            body.append(_loop(vector.width, f"{output}[i] = {self._name(vector)}[i];"))
+
+        arguments = [f"const double x[{program.n_inputs}]"]
+        arguments += [
+            f"double {output}[{vector.width}]" for output, (vector, _) in program.outputs.items()
+        ]
+        shapes = [
+            f"{output}: shape {shape}"
+            for output, (_, shape) in program.outputs.items()
+            if shape[1:]
+        ]
+        signature = f"void {name}({', '.join(arguments)})"
+        declarations = [f"{_TYPES[b.dtype.name]} {b.name}[{b.size}];" for b in self.buffers]
+        lines = [f"// {line}" for line in comment_lines(program) + shapes]
+        lines += [
+            f"{signature};",
+            "",
+            f"{signature} {{",
+            *(f"  {line}" for line in declarations + body),
+            "}\n",
+        ]
+        return "\n".join(lines)
+
+    def _find_home(self, vector: Vector, free: list[_Buffer]) -> None:
+        home = next((buffer for buffer in free if buffer.dtype == vector.dtype), None)
+        if home is None:
+            self.buffers.append(home := _Buffer(f"v{len(self.buffers)}", vector.dtype))
+        else:
+            free.remove(home)
+        home.size = max(home.size, vector.width)
+        self.homes[vector] = home
+
+    def _name(self, operand: Vector | Array) -> str:
+        if isinstance(operand, Vector):
+            return "x" if operand.operation == "input" else self.homes[operand].name
+        key = operand.dtype.name, operand.tobytes()
+        return self.constants.setdefault(key, (f"c{len(self.constants)}", operand))[0]
+
+    def _element(self, operand: Vector | Array) -> str:
+        if isinstance(operand, Vector) or operand.ndim:
+            return f"{self._name(operand)}[i]"
+        return numbers(operand, "f")[0]
+
+    def _statements(self, vector: Vector) -> list[str]:
+        out, width, operands = self._name(vector), vector.width, vector.operands
+        kind, f = _TYPES[vector.dtype.name], "f" if vector.dtype == np.float32 else ""
+        x = self._name(operands[0])
+        if vector.operation == "take":
+            return [_loop(width, f"{out}[i] = {x}[{self._element(operands[1])}];")]
+        if vector.operation == "join":
+            starts = np.cumsum([0, *(part.width for part in operands)])
+            return [
+                _loop(p.width, f"{out}[{s} + i] = {self._element(p)};")
+                for p, s in zip(operands, starts, strict=False)
+            ]
+        if vector.operation == "dense":
+            n, weights, biases = operands[0].width, self._name(operands[1]), self._name(operands[2])
+            return [
+                _loop(width, "{"),
+                f"  {kind} sum = {biases}[i];",
+                f"  for (long j = 0; j < {n}; ++j) sum += {weights}[i * {n} + j] * {x}[j];",
+                f"  {out}[i] = sum;",
+                "}",
+            ]
+        if vector.operation == "softmax":
+            return [
+                "{",
+                f"  {kind} top = {x}[0], sum = 0;",
+                "  " + _loop(width, f"top = fmax{f}(top, {x}[i]);"),
+                "  " + _loop(width, f"sum += {out}[i] = exp{f}({x}[i] - top);"),
+                "  " + _loop(width, f"{out}[i] /= sum;"),
+                "}",
+            ]
+        formula = _FORMULAS[vector.operation].format(*map(self._element, operands), f=f, type=kind)
+        return [_loop(width, f"{out}[i] = {formula};")]
+
+
+def _loop(count: int, statement: str) -> str:
+    return f"for (long i = 0; i < {count}; ++i) {statement}"

@@ -1,0 +1,44 @@
+"""What the writers of source text share."""
+
+from __future__ import annotations
+
+import json
+import textwrap
+
+import numpy as np
+
+from mixlet import _checks
+from mixlet._checks import Array
+from mixlet.operations import Program
+
+
+def language(name: str) -> str:
+    """Return the checked name of a language, in lower case."""
+    return _checks.choice(
+        name.lower() if isinstance(name, str) else name, "language", ["python", "r", "c"]
+    )
+
+
+def comment_lines(program: Program) -> list[str]:
+    """Return the program's notes. As JSON in ASCII, users' names cannot leave a comment."""
+    lines = [f"{key}: {json.dumps(value)}" for key, value in program.notes.items()]
+    # C reads ?? as the start of a trigraph.
+    return [line.replace("?", "\\u003f").replace("*", "\\u002a") for line in lines]
+
+
+def numbers(array: Array, suffix: str = "") -> list[str]:
+    """Return the shortest digits that give back each number, in any locale."""
+    if array.dtype == np.float32:
+        return [str(value) + suffix for value in array.ravel()]
+    return [repr(value) for value in array.ravel().tolist()]
+
+
+def wrapped(items: list[str], separator: str = ", ") -> str:
+    """Return the items as indented lines."""
+    return textwrap.fill(
+        separator.join(items),
+        100,
+        initial_indent="  ",
+        subsequent_indent="  ",
+        break_on_hyphens=False,
+    )

@@ -1,0 +1,123 @@
+"""Exported models, run by the real tools."""
+
+import ctypes
+import json
+import locale
+import re
+import shutil
+import subprocess
+
+import numpy as np
+import pytest
+
+import mixlet as mx
+import samples
+from helpers import LOSSES, assert_close, random_data, random_network
+from test_dump import awkward_network
+
+COMPILER = shutil.which("cc")
+
+
+def run_c(model, X, expected, folder, function="predict"):
+    if not COMPILER:
+        pytest.skip("no C compiler (cc) is installed")
+    (folder / "model.c").write_text(source := model.dump("c", prefix="m"), encoding="ascii")
+    assert "alloc" not in source
+    flags = ["-std=c99", "-O1", "-Wall", "-Wextra", "-Wpedantic", "-Werror", "-shared", "-fPIC"]
+    subprocess.run(
+        [COMPILER, *flags, "model.c", "-o", f"{function}.so", "-lm"], cwd=folder, check=True
+    )
+    call = getattr(ctypes.CDLL(str(folder / f"{function}.so")), f"m_{function}")
+    found = {name: np.zeros(np.shape(values)) for name, values in expected.items()}
+    for i in range(len(X)):
+        call(*(ctypes.c_void_p(array[i:].ctypes.data) for array in [X, *found.values()]))
+    return found
+
+
+def run_onnx(model, X, expected, folder):
+    onnx = pytest.importorskip("onnx", reason="onnx is not installed")
+    runtime = pytest.importorskip("onnxruntime", reason="onnxruntime is not installed")
+    onnx.checker.check_model(converted := model.to_onnx(), full_check=True)
+    session = runtime.InferenceSession(converted.SerializeToString())
+    assert len(session.run(None, {"X": X[:1]})[0]) == 1
+    return dict(zip(expected, session.run(list(expected), {"X": X}), strict=True))
+
+
+def run_python(model, X, expected, folder):
+    namespace = {}
+    exec(model.dump("python").encode("ascii"), namespace)
+    return namespace["mixlet_predict"](X)
+
+
+def run_r(model, X, expected, folder):
+    if not shutil.which("Rscript"):
+        pytest.skip("Rscript is not installed")
+    np.savetxt(folder / "X.txt", X)
+    show = "for (a in mixlet_predict(read.table('X.txt'))) cat(sprintf('%.17g', a), '\\n')"
+    (folder / "model.R").write_text(model.dump("r") + show, encoding="ascii")
+    lines = subprocess.check_output(["Rscript", "model.R"], cwd=folder, text=True).splitlines()
+    pairs = zip(expected.items(), lines, strict=True)
+    return {
+        name: np.array(line.split(), float).reshape(like.shape, order="F")
+        for (name, like), line in pairs
+    }
+
+
+@pytest.mark.parametrize("run", [run_c, run_onnx, run_python, run_r])
+@pytest.mark.parametrize("name", samples.NAMES)
+def test_estimators_match(name, run, tmp_path):
+    model, table = samples.fitted(name), samples.table(30)
+    table.iloc[1, :2] = [1e9, np.nan]  # far away, and a gap where training had none
+    expected = samples.answers(model, table)
+    # As a user would: take the codes from the comment in the exported text.
+    (categories,) = json.loads(
+        re.search("category codes, by column: (.*)", model.dump("c"))[1]
+    ).values()
+    codes = [categories.index(kind) if kind in categories else np.nan for kind in table.iloc[:, 2]]
+    X = np.ascontiguousarray(np.column_stack([table.iloc[:, :2], codes]))
+    found = run(model, X, expected, tmp_path)
+    for output, values in expected.items():
+        assert_close(
+            found[output], values, 1e-5 if model.networks_[0].dtype == "float32" else 1e-12
+        )
+
+
+@pytest.mark.parametrize("run", [run_c, run_onnx])
+@pytest.mark.parametrize("seed", range(len(LOSSES) + 1))
+def test_networks_match(seed, run, tmp_path):
+    dtype, tolerance = [("float64", 1e-12), ("float32", 1e-5)][seed % 3 == 2]
+    net = random_network(seed, LOSSES[seed], dtype) if seed < len(LOSSES) else awkward_network()
+    X, _ = random_data(seed, net, 5)
+    if isinstance(net.loss, mx.losses.MixtureNLL):
+        expected = samples.answers(net, X)
+    else:
+        expected = {"probabilities" if net.loss.takes_raw_scores else "prediction": net.predict(X)}
+    found = run(net, X, expected, tmp_path)
+    expected["outputs"] = net.forward(X)
+    found |= run(net, X, {"outputs": expected["outputs"]}, tmp_path, *["forward"] * (run is run_c))
+    for output, values in expected.items():
+        assert_close(found[output], values, tolerance)
+
+
+def test_a_decimal_comma_changes_nothing(tmp_path):
+    def everything():
+        model = samples.fitted("families")
+        model.save(tmp_path / "m")
+        return [(tmp_path / "m").read_bytes(), *map(model.dump, "cr"), model.networks_[0].dump("r")]
+
+    expected, before = everything(), locale.setlocale(locale.LC_ALL)
+    try:
+        locale.setlocale(locale.LC_ALL, "de_DE.UTF-8")
+    except locale.Error:
+        pytest.skip("the locale de_DE.UTF-8 is not installed")
+    try:
+        assert everything() == expected
+    finally:
+        locale.setlocale(locale.LC_ALL, before)
+
+
+def test_bad_arguments_are_named():
+    with pytest.raises(ValueError, match="language must be one of"):
+        samples.fitted("full").dump("fortran")
+    with pytest.raises(ValueError, match="prefix must be a C identifier"):
+        awkward_network().dump("c", prefix="a(); b")
