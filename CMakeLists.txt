@@ -4,6 +4,7 @@ project(mixlet LANGUAGES CXX)
 option(MIXLET_PYTHON "Build the Python extension modules" ON)
 option(MIXLET_TESTS "Build the core's own tests, which need no Python" OFF)
 option(MIXLET_STRICT "Treat compiler warnings as errors" OFF)
+set(MIXLET_SANITIZE "" CACHE STRING "Sanitizers to build with: address,undefined or thread")
 
 if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release)
@@ -40,6 +41,12 @@ if(MIXLET_STRICT)
   add_compile_options(-Wall -Wextra -Wpedantic -Werror -Wno-ignored-attributes)
   # GCC 12 warns about its own AVX-512 headers.
   list(APPEND avx512_flags -Wno-uninitialized -Wno-maybe-uninitialized)
+endif()
+
+if(MIXLET_SANITIZE)
+  add_compile_options(-fsanitize=${MIXLET_SANITIZE} -fno-sanitize-recover=all -O1 -g1)
+  add_compile_definitions(MIXLET_SANITIZED _GLIBCXX_ASSERTIONS)
+  add_link_options(-fsanitize=${MIXLET_SANITIZE})
 endif()
 
 file(GLOB core_sources CONFIGURE_DEPENDS

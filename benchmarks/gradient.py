@@ -1,6 +1,8 @@
 """One evaluation of the error and its gradient, against NumPy, PyTorch and JAX.
 
-python benchmarks/gradient.py [case ...]
+python benchmarks/gradient.py [standard | shapes | families] [case ...]
+
+PEERS=jax leaves out PyTorch, whose compilation takes most of the time.
 """
 
 import sys
@@ -10,7 +12,7 @@ import numpy as np
 
 import mixlet as mx
 import peers
-from cases import DTYPES, STANDARD, Case
+from cases import DTYPES, GROUPS, Case
 from timing import Table, best_times, fastest
 
 
@@ -24,7 +26,9 @@ def measure(case: Case, dtype: str) -> dict[str, float]:
             their_error, their_gradient = way()
             np.testing.assert_allclose(float(their_error), error, rtol=tolerance)
             np.testing.assert_allclose(
-                peers.join(their_gradient), gradient, atol=tolerance * abs(gradient).max()
+                peers.join(their_gradient)[peers.dense_positions(case, net)],
+                gradient,
+                atol=tolerance * abs(gradient).max(),
             )
         calls[name] = fastest(ways)
     return best_times(calls | {"mixlet": lambda: net.error_and_gradient(X, T)})
@@ -33,7 +37,8 @@ def measure(case: Case, dtype: str) -> dict[str, float]:
 if __name__ == "__main__":
     mx.show_config()
     table = Table("Error and gradient")
-    for name in sys.argv[1:] or STANDARD:
+    cases = GROUPS[sys.argv[1] if sys.argv[1:] else "standard"]
+    for name in sys.argv[2:] or cases:
         for dtype in DTYPES:
-            table.add(f"{name}, {dtype}", measure(STANDARD[name], dtype))
+            table.add(f"{name}, {dtype}", measure(cases[name], dtype))
     print(f"\nGeometric mean of the leads: {geometric_mean(table.leads):.1f}x")

@@ -5,6 +5,7 @@ with one row or one column for each case; which is faster varies, so both are of
 """
 
 import math
+import os
 from collections.abc import Callable
 from importlib.util import find_spec
 from itertools import pairwise
@@ -14,18 +15,21 @@ from typing import Any
 import numpy as np
 
 import mixlet as mx
-from cases import Case
+from cases import FAMILIES, STANDARD, Case
 
 Layers = list[tuple[Any, Any]]  # (weights (units, sources), biases (units,))
 Evaluate = Callable[[], tuple[Any, Layers]]
 
-HAS_JAX, HAS_TORCH = (find_spec(name) is not None for name in ("jax", "torch"))
+HALF_LOG_TWO_PI = math.log(2 * math.pi) / 2
+WANTED = os.environ.get("PEERS", "jax torch")
+HAS_JAX, HAS_TORCH = (name in WANTED and find_spec(name) is not None for name in ("jax", "torch"))
 if HAS_JAX:
     import jax
 
     jax.config.update("jax_enable_x64", True)
     JAX = SimpleNamespace(
         xp=jax.numpy,
+        softplus=jax.nn.softplus,
         logsumexp=jax.nn.logsumexp,
         tanh=jax.numpy.tanh,
         silu=jax.nn.silu,
@@ -36,6 +40,7 @@ if HAS_TORCH:
 
     TORCH = SimpleNamespace(
         xp=torch,
+        softplus=torch.nn.functional.softplus,
         logsumexp=torch.logsumexp,
         tanh=torch.tanh,
         silu=torch.nn.functional.silu,
@@ -50,6 +55,13 @@ def split(case: Case, flat: Any) -> Layers:
         layers.append((block[:, 1:].copy(), block[:, 0].copy()))
         start += block.size
     return layers
+
+
+def dense_positions(case: Case, net: mx.Network) -> np.ndarray:
+    """Return where a network's weights lie among those of the fully linked one."""
+    full = mx.Network.mlp(case.n_inputs, case.hidden, case.loss).topology
+    keys = [graph.targets * len(full.names) + graph.sources for graph in (full, net.topology)]
+    return np.searchsorted(*keys)
 
 
 def join(layers: Layers) -> np.ndarray:
@@ -73,12 +85,50 @@ def error(lib: Any, case: Case, layers: Layers, X: Any, T: Any, axis: int) -> An
     def part(array: Any, start: int, size: int) -> Any:
         return array[:, start : start + size] if axis else array[start : start + size]
 
-    K, L = case.loss.n_components, case.loss.n_targets
-    logits, log_scales = part(y, 0, K), part(y, K, K)
-    distance = sum((part(y, (2 + j) * K, K) - part(T, j, 1)) ** 2 for j in range(L))
-    joint = logits - L * log_scales - 0.5 * distance * lib.xp.exp(-2 * log_scales)
-    constant = L * math.log(2 * math.pi) / 2
-    return (lib.logsumexp(logits, axis) - lib.logsumexp(joint, axis) + constant).sum()
+    loss, xp = case.loss, lib.xp
+    if isinstance(loss, mx.losses.SquaredError):
+        return ((y - T) ** 2).sum() / 2
+    if isinstance(loss, mx.losses.BinaryCrossEntropy):
+        return (lib.softplus(y) - T * y).sum()
+    if isinstance(loss, mx.losses.SoftmaxCrossEntropy):
+        labels = xp.arange(loss.n_classes)
+        return (
+            lib.logsumexp(y, axis).sum() - (y * ((labels if axis else labels[:, None]) == T)).sum()
+        )
+
+    K, L = loss.n_components, loss.n_targets
+    group = [part(y, start, K) for start in range(0, loss.n_outputs, K)]
+    if loss.family != "normal":
+        joint = group[0] + _log_density(loss.families[0], T, *group[1:])
+    elif loss.covariance == "full":
+        joint, couplings = group[0], iter(group[1 + 2 * L :])
+        r = [group[1 + L + j] - part(T, j, 1) for j in range(L)]
+        for i in range(L):
+            z = sum((next(couplings) * r[j] for j in range(i)), r[i]) * xp.exp(-group[1 + i])
+            joint = joint - group[1 + i] - 0.5 * z * z - HALF_LOG_TWO_PI
+    else:
+        distance = sum((group[2 + j] - part(T, j, 1)) ** 2 for j in range(L))
+        joint = group[0] - L * (group[1] + HALF_LOG_TWO_PI) - 0.5 * distance * xp.exp(-2 * group[1])
+    return (lib.logsumexp(group[0], axis) - lib.logsumexp(joint, axis)).sum()
+
+
+def _log_density(
+    family: mx.families.Family, t: Any, log_scale: Any, mean: Any, shape: Any = None
+) -> Any:
+    """Return the components' log-densities in JAX."""
+    xp, stats = jax.numpy, jax.scipy.stats
+    scale = xp.exp(log_scale)
+    if family.is_log:
+        return stats.norm.logpdf(xp.log(t), mean, scale) - xp.log(t)
+    if family.has_dof:
+        return stats.t.logpdf(t, 2.01 + xp.exp(shape), mean, scale)
+    if family.is_periodic:
+        kappa = scale**-2
+        return kappa * (xp.cos(t - mean) - 1) - xp.log(2 * np.pi * jax.scipy.special.i0e(kappa))
+    low, high = (
+        stats.norm.cdf(end, mean, scale) for end in family.bounds
+    )  # fast, but not in the tails
+    return stats.norm.logpdf(t, mean, scale) - xp.log(high - low)
 
 
 def laid_out(X: np.ndarray, T: np.ndarray, axis: int) -> tuple[np.ndarray, np.ndarray]:
@@ -117,17 +167,20 @@ def numpy_gradient(
             delta = W.T @ delta
             below *= below
             delta *= np.subtract(1, below, out=below)
-    return log_prior - log_joint + T.size * math.log(2 * math.pi) / 2, gradient[::-1]
+    return log_prior - log_joint + T.size * HALF_LOG_TWO_PI, gradient[::-1]
 
 
 def gradient_calls(
     case: Case, net: mx.Network, X: np.ndarray, T: np.ndarray
 ) -> dict[str, list[Evaluate]]:
     """Return, for each installed peer, its ways of evaluating the error and gradient."""
-    layers = split(case, net.weights)
-    columns = laid_out(X, T, 0)
-    calls: dict[str, list[Evaluate]] = {"NumPy": [lambda: numpy_gradient(case, layers, *columns)]}
-    if HAS_TORCH:
+    dense = np.zeros(mx.Network.mlp(case.n_inputs, case.hidden, case.loss).n_weights, net.dtype)
+    dense[dense_positions(case, net)] = net.weights
+    layers, columns = split(case, dense), laid_out(X, T, 0)
+    calls: dict[str, list[Evaluate]] = {}
+    if case in STANDARD.values():
+        calls["NumPy"] = [lambda: numpy_gradient(case, layers, *columns)]
+    if HAS_TORCH and case not in FAMILIES.values():
         torch.compiler.reset()
         for name, wrap in ("PyTorch", lambda f: f), ("torch.compile", torch.compile):
             calls[name] = [_torch_call(case, layers, X, T, axis, wrap) for axis in (0, 1)]

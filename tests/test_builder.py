@@ -95,7 +95,9 @@ def test_weights_are_a_checked_read_only_copy(g):
             net.weights = bad
     with pytest.raises(KeyError, match="no link from 'x' to 'y'"):
         net["x", "y"]
+    output = net.predict([0.1])
     net["x", "a"] = 7
+    assert net.predict([0.1]) != output
     assert list(net.weights) == [7, *before[1:]]
     assert before[0] != 7
 

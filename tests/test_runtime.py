@@ -50,7 +50,9 @@ def test_an_unknown_instruction_set_is_refused():
 
 
 def test_import_loads_only_numpy():
-    loaded = run_python("import sys, mixlet; print(*sys.modules)").split()
+    loaded = run_python(
+        "import sys, mixlet as mx; mx.train, mx.init, mx.scg; print(*sys.modules)"
+    ).split()
     assert not {"scipy", "sklearn", "matplotlib", "tqdm", "pandas"} & set(loaded)
 
 
@@ -111,6 +113,25 @@ def test_ctrl_c_ends_an_endless_call(call):
         print(net.error(X, T) <= error)
     """
     assert run_python(BUSY + code) == "True\n"
+
+
+def test_every_public_name_loads():
+    assert all(getattr(mx, name) is not None for name in mx.__all__)
+
+
+@pytest.mark.parametrize("options", ["", "callback=lambda progress: None"])
+def test_python_can_exit_while_a_daemon_thread_trains(options):
+    code = f"""
+    import time
+    threading.Thread(target=lambda: mx.train(net, X[:64], T[:64], "adam", 10**9, {options}), daemon=True).start()
+    time.sleep(0.2)
+    class SlowToGo:
+        def __del__(self, sleep=time.sleep):
+            sleep(0.1)
+    last = SlowToGo()
+    print("bye")
+    """
+    assert run_python(BUSY + code) == "bye\n"
 
 
 def test_the_caller_keeps_its_denormals():

@@ -11,6 +11,7 @@
 #include <span>
 #include <vector>
 
+#include "bindings/gil.hpp"
 #include "runtime/cpu.hpp"
 #include "runtime/index.hpp"
 #include "runtime/interrupt.hpp"
@@ -54,9 +55,9 @@ inline int thread_count(std::optional<int> n_threads) {
 // `on_poll`.
 template <class Work>
 auto without_gil(const Work& work, const std::function<void()>& on_poll = nullptr) {
-  const py::gil_scoped_release released;
+  const ReleasedGil released;
   const InterruptScope signals([&] {
-    const py::gil_scoped_acquire held;
+    const HeldGil held;
     if (PyErr_CheckSignals() != 0) throw py::error_already_set();
     if (on_poll) on_poll();
   });

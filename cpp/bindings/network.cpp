@@ -99,6 +99,14 @@ std::unique_ptr<Engine<T>> make_engine(const Integers& offsets, const Integers& 
 }
 
 template <class T>
+Array<T> pack(const Engine<T>& engine, const Array<T>& weights) {
+  engine.check(span_of(weights));
+  Array<T> packed(engine.plan().n_packed);
+  engine.plan().pack(weights.data(), packed.mutable_data());
+  return packed;
+}
+
+template <class T>
 Array<T> forward(const Engine<T>& engine, const Array<T>& weights, py::handle rows, bool activate,
                  Threads n_threads) {
   const RowSource inputs = source_of(rows, "X");
@@ -184,17 +192,15 @@ Array<T> output_covariance(const Engine<T>& engine, const Array<T>& weights, py:
 // Returns each layer's (activation, source lines, weights, biases), and the outputs' lines.
 template <class T>
 py::tuple layers(const Engine<T>& engine, const Array<T>& weights) {
-  engine.check(span_of(weights));
   const Plan& plan = engine.plan();
-  std::vector<T> packed(plan.n_packed);
-  plan.pack(weights.data(), packed.data());
+  const Array<T> packed = pack(engine, weights);
   py::list result;
   for (const Layer& layer : plan.layers) {
     const Index size = sizeof(T);
     const py::array_t<T> matrix({layer.n_units, layer.n_sources()}, {layer.stride * size, size},
-                                &packed[layer.matrix]);
+                                packed.data() + layer.matrix);
     result.append(py::make_tuple(static_cast<int>(layer.activation), layer.sources, matrix,
-                                 Array<T>(layer.n_units, &packed[layer.biases])));
+                                 Array<T>(layer.n_units, packed.data() + layer.biases)));
   }
   return py::make_tuple(result, plan.output_lines);
 }
@@ -204,6 +210,7 @@ void bind_engine(py::module_& module, const char* name) {
   py::class_<Engine<T>>(module, name, py::module_local())
       .def(py::init(&make_engine<T>))
       .def("layers", &layers<T>)
+      .def("pack", &pack<T>)
       .def("forward", &forward<T>)
       .def("evaluate", &evaluate<T>)
       .def("row_errors", &row_errors<T>)

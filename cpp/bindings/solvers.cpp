@@ -22,7 +22,7 @@ class FunctionObjective final : public Objective<T> {
   explicit FunctionObjective(py::function function) : function_(std::move(function)) {}
 
   Value evaluate(std::span<const T> weights, std::span<T> gradient) override {
-    const py::gil_scoped_acquire held;
+    const HeldGil held;
     const auto [error, penalty, slope] = function_(Array<T>(std::ssize(weights), weights.data()))
                                              .template cast<std::tuple<double, double, Array<T>>>();
     require(slope.size() == std::ssize(weights), "the gradient must have one entry per variable");
@@ -64,7 +64,7 @@ py::tuple minimize_in_place(Objective<T>& objective, const SolverOptions& solver
   typename Monitor<T>::Options options{max_iter, validation, patience, nullptr};
   if (callback) {
     options.callback = [&](Index number, const Iteration& line) {
-      const py::gil_scoped_acquire held;
+      const HeldGil held;
       return (*callback)(number, tuple_of(line)).template cast<bool>();
     };
   }

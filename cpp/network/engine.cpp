@@ -37,11 +37,10 @@ void Engine<T>::check(const Dataset& data) const {
 }
 
 template <class T>
-void Engine<T>::forward(std::span<const T> weights, const RowSource& inputs, bool activate,
+void Engine<T>::forward(std::span<const T> packed, const RowSource& inputs, bool activate,
                         T* outputs, int n_threads) const {
-  check(weights);
+  require(std::ssize(packed) == plan_.n_packed, "wrong number of packed weights");
   check(inputs);
-  const PackedWeights<T> packed(plan_, weights.data());
   const Selection rows{inputs.size()};
   const Index n_outputs = plan_.n_outputs();
   for_each_chunk({rows.count, tile_rows, work_per_row()}, n_threads, [&](Chunk chunk) {

@@ -1,5 +1,5 @@
 // A plan and a loss, applied to any number of rows. It holds no weights and never changes, so any
-// number of threads may use one at once. All weights here are flat.
+// number of threads may use one at once. Weights are flat unless it says packed.
 #pragma once
 
 #include <memory>
@@ -21,7 +21,8 @@ class Engine {
 
   // Writes the outputs, (n, n_outputs) in row-major order: as they are, or with `activate`, as the
   // parameters of the loss's distribution.
-  void forward(std::span<const T> weights, const RowSource& inputs, bool activate, T* outputs,
+  // The weights are packed, since for one row the packing would take longer than the rest.
+  void forward(std::span<const T> packed, const RowSource& inputs, bool activate, T* outputs,
                int n_threads) const;
 
   // Returns the error summed over the selected rows, and writes its gradient unless that is empty.

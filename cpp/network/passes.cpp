@@ -119,21 +119,27 @@ void TilePasses<T>::propagate(const Layer& layer, const T* weights, const T* bia
 template <class T>
 void TilePasses<T>::propagate_back(const Layer& layer, const T* weights, const T* deltas,
                                    T* deltas_below, Index first_source, bool overwrite) {
-  // One product for each stretch of consecutive source lines.
-  for (Index begin = first_source, end; begin < layer.n_sources(); begin = end) {
-    end = layer.sources_are_consecutive() ? layer.n_sources() : begin + 1;
-    while (end < layer.n_sources() && layer.sources[end] == layer.sources[end - 1] + 1) ++end;
-    multiply<T>({.a = weights + layer.matrix + begin,
-                 .a_row_stride = 1,
-                 .a_depth_stride = layer.stride,
-                 .b = deltas + layer.first_line * stride,
-                 .b_stride = stride,
-                 .c = deltas_below + layer.sources[begin] * stride,
-                 .c_stride = stride,
-                 .n_rows = end - begin,
-                 .depth = layer.n_units,
-                 .n_columns = n_rows_,
-                 .start = overwrite ? Product<T>::from_zero : Product<T>::from_c});
+  if (first_source == layer.n_sources()) return;
+  const bool in_place =
+      layer.sources.back() - layer.sources[first_source] == layer.n_sources() - 1 - first_source;
+  multiply<T>(
+      {.a = weights + layer.matrix + first_source,
+       .a_row_stride = 1,
+       .a_depth_stride = layer.stride,
+       .b = deltas + layer.first_line * stride,
+       .b_stride = stride,
+       .c = in_place ? deltas_below + layer.sources[first_source] * stride : gathered_.data(),
+       .c_stride = stride,
+       .n_rows = layer.n_sources() - first_source,
+       .depth = layer.n_units,
+       .n_columns = n_rows_,
+       .start = in_place && !overwrite ? Product<T>::from_c : Product<T>::from_zero});
+  for (Index i = first_source; !in_place && i < layer.n_sources(); ++i) {
+    const T* from = gathered_.data() + (i - first_source) * stride;
+    T* to = deltas_below + layer.sources[i] * stride;
+    for_each_pack(0, 1, [=](Index row) {
+      (V::load(from + row) + (overwrite ? V(0.0) : V::load(to + row))).store(to + row);
+    });
   }
 }
 

@@ -119,6 +119,7 @@ class Planner {
     layer.stride = round_up(layer.n_sources(), lanes_);
     // The backward pass walks down columns, which such a stride would map to few cache sets.
     if (layer.stride % 32 == 0 && layer.stride > 0) layer.stride += lanes_;
+    plan_.n_cells += layer.n_units * (layer.n_sources() + 1);
     layer.matrix = plan_.n_packed;
     layer.biases = layer.matrix + layer.n_units * layer.stride;
     plan_.n_packed = layer.biases + round_up(layer.n_units, lanes_);

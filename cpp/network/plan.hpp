@@ -51,6 +51,7 @@ struct Plan {
   Index n_lines;
   Index n_weights;
   Index n_packed = 0;
+  Index n_cells = 0;  // of the matrices and biases, without their padding
   Index most_sources = 0;
   std::vector<Layer> layers;  // each reads only inputs and earlier layers
   std::vector<Index> output_lines;
@@ -66,7 +67,7 @@ struct Plan {
 
   template <class T>
   void pack(const T* flat, T* packed) const {
-    std::fill_n(packed, n_packed, T{0});
+    if (n_cells > n_weights) std::fill_n(packed, n_packed, T{0});  // the padding is never read
     for (const Run& run : runs) copy_run(flat + run.flat, run.length, packed + run.packed);
   }
 

@@ -34,6 +34,25 @@ void read_column(const MatrixView& matrix, Index column, const RowOffsets& rows,
   }
 }
 
+// Rows that lie side by side in the tile's own type move a square block at a time. Returns how many
+// columns that covers.
+template <class T>
+Index read_blocks(const MatrixView& matrix, const RowOffsets& rows, T* tile) {
+  constexpr Index size = Pack<T>::size;
+  if (matrix.column_stride != 1 || matrix.is_double != std::is_same_v<T, double> ||
+      rows.count % size != 0)
+    return 0;
+  const Index n_columns = matrix.n_columns / size * size;
+  for (Index r = 0; n_columns > 0 && r < rows.count; r += size) {
+    std::array<const T*, size> starts;
+    for (Index i = 0; i < size; ++i)
+      starts[i] = static_cast<const T*>(matrix.data) + rows.offsets[r + i];
+    for (Index j = 0; j < n_columns; j += size)
+      transpose(starts, j, tile + j * tile_stride<T> + r, tile_stride<T>);
+  }
+  return n_columns;
+}
+
 // A tile's worth of standard normal draws, cut from a fixed table: fresh ones would cost more than
 // a small network does.
 const float* normal_draws(Random& random) {
@@ -92,15 +111,17 @@ bool all_inside(const T* tile, Index n_lines, Index count, const Domain& domain)
   using V = Pack<T>;
   constexpr double largest = std::numeric_limits<T>::max();
   const V low = std::max(domain.low, -largest), high = std::min(domain.high, largest);
-  V inside = low <= high;
-  for (Index line = 0; line < n_lines; ++line) {
-    for (Index r = 0; r < count; r += V::size) {
-      const V x = V::load(tile + line * tile_stride<T> + r);
-      inside = inside & (domain.allows_nan ? !((x < low) | (x > high)) : (low <= x) & (x <= high));
-      if (domain.whole_numbers) inside = inside & (floor(x) == x);
+  const auto holds = [&](const auto& test) {
+    V passed = low <= high;
+    for (Index line = 0; line < n_lines; ++line) {
+      for (Index r = 0; r < count; r += V::size)
+        passed = passed & test(V::load(tile + line * tile_stride<T> + r));
     }
-  }
-  return all(inside);
+    return all(passed);
+  };
+  if (domain.allows_nan) return holds([&](V x) { return !((x < low) | (x > high)); });
+  return holds([&](V x) { return (low <= x) & (x <= high); }) &&
+         (!domain.whole_numbers || holds([](V x) { return floor(x) == x; }));
 }
 
 // Tiles are checked in any order, so the first offender has to be searched for.
@@ -152,8 +173,9 @@ void RowSource::read(const Selection& selection, Index first, Index count, const
 
   if (count < tile_rows) {
     for (Index j = 0; j < width(); ++j) {
-      for (Index r = 0; r < tile_rows; r += Pack<T>::size)
+      for (Index r = count / Pack<T>::size * Pack<T>::size; r < tile_rows; r += Pack<T>::size) {
         Pack<T>(0.0).store(tile + j * tile_stride<T> + r);
+      }
     }
   }
 
@@ -163,8 +185,9 @@ void RowSource::read(const Selection& selection, Index first, Index count, const
     return read_features(*this, rows, random, tile);
   }
 
-  for (Index j = 0; j < matrix.n_columns; ++j)
+  for (Index j = read_blocks(matrix, rows, tile); j < matrix.n_columns; ++j) {
     read_column(matrix, j, rows, tile + j * tile_stride<T>);
+  }
   if (domain && !all_inside(tile, matrix.n_columns, count, *domain)) reject<T>(*this, *domain);
 }
 

@@ -7,7 +7,11 @@ namespace mixlet {
 namespace {
 
 // Larger blocks go back to the system: the work done in them dwarfs their allocation.
+#ifdef MIXLET_SANITIZED
+constexpr Index largest_kept = 0;  // so that an overrun is seen
+#else
 constexpr Index largest_kept = Index{16} << 20;
+#endif
 
 // Loans nest, so a stack hands each caller the block that it had the last time.
 thread_local std::vector<ScratchBytes::Block> spare_blocks;

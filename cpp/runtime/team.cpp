@@ -31,6 +31,7 @@ bool spin_until(FunctionRef<bool()> ready) {
   const auto deadline = Clock::now() + spin_time;
   while (!ready()) {
     if (Clock::now() > deadline) return false;
+    std::this_thread::yield();  // the thread that is awaited may be on this very core
   }
   return true;
 }

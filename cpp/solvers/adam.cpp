@@ -30,19 +30,25 @@ class Adam {
   void step(const Vector<T>& gradient, double factor) {
     const double rate = learning_rate();
     step_ += 1;
-    const auto g = static_cast<T>(clipped(factor, gradient)) * gradient.array();
-    mean_.array() += T(1 - beta1) * (g - mean_.array());
-    mean_square_.array() += T(1 - beta2) * (g.square() - mean_square_.array());
-
     // The corrections for starting both means at zero are folded into two numbers.
     const double root = std::sqrt(1 - std::pow(beta2, step_));
     const auto gain = static_cast<T>(rate * root / (1 - std::pow(beta1, step_)));
-    weights_.array() -= gain * mean_.array() / (mean_square_.array().sqrt() + T(epsilon * root)) +
-                        T(rate) * decay_.array() * weights_.array();
+    const auto share =
+        static_cast<T>((1 - options_.averaging) / (1 - std::pow(options_.averaging, step_)));
+    const auto scale = static_cast<T>(clipped(factor, gradient));
 
-    if (options_.averaging > 0) {
-      const double share = (1 - options_.averaging) / (1 - std::pow(options_.averaging, step_));
-      average_ += T(share) * (weights_ - average_);
+    // In slices, so that the six vectors stay in the nearest cache.
+    constexpr Index slice = 512;
+    for (Index first = 0; first < weights_.size(); first += slice) {
+      const auto part = [&](auto& vector) {
+        return vector.segment(first, std::min(slice, weights_.size() - first)).array();
+      };
+      const auto g = scale * part(gradient);
+      part(mean_) += T(1 - beta1) * (g - part(mean_));
+      part(mean_square_) += T(1 - beta2) * (g.square() - part(mean_square_));
+      part(weights_) -= gain * part(mean_) / (part(mean_square_).sqrt() + T(epsilon * root)) +
+                        T(rate) * part(decay_) * part(weights_);
+      if (options_.averaging > 0) part(average_) += share * (part(weights_) - part(average_));
     }
   }
 

@@ -3,26 +3,43 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from mixlet import families, init, losses, metrics, solvers
-from mixlet.censoring import censored
 from mixlet.config import __version__, show_config
-from mixlet.evidence import Evidence
-from mixlet.files import load
-from mixlet.gradient_check import GradientCheck, check_gradient
-from mixlet.graph import Graph, Unit
-from mixlet.minimize import scg
-from mixlet.mixture import Mixture, Modes
-from mixlet.network import Network
-from mixlet.penalties import weight_groups
-from mixlet.posterior import Posterior
-from mixlet.rows import Feature, RowView
-from mixlet.training import Progress, TrainResult, train
-from mixlet.wrappers import predict_dist
 
 if TYPE_CHECKING:
-    from mixlet import plot, reference
+    from mixlet import families, init, losses, metrics, plot, reference, solvers
+    from mixlet.censoring import censored
     from mixlet.estimators import MDNRegressor, NetClassifier, NetRegressor
+    from mixlet.evidence import Evidence
+    from mixlet.files import load
+    from mixlet.gradient_check import GradientCheck, check_gradient
+    from mixlet.graph import Graph, Unit
+    from mixlet.minimize import scg
+    from mixlet.mixture import Mixture, Modes
+    from mixlet.network import Network
+    from mixlet.penalties import weight_groups
+    from mixlet.posterior import Posterior
+    from mixlet.rows import Feature, RowView
+    from mixlet.training import Progress, TrainResult, train
+    from mixlet.wrappers import predict_dist
 
+# Each name loads on first use, and with it SciPy, scikit-learn or Matplotlib if it needs them.
+_SUBMODULES = ["families", "init", "losses", "metrics", "plot", "reference", "solvers"]
+_NAMES = {
+    "censoring": ["censored"],
+    "estimators": ["MDNRegressor", "NetClassifier", "NetRegressor"],
+    "evidence": ["Evidence"],
+    "files": ["load"],
+    "gradient_check": ["GradientCheck", "check_gradient"],
+    "graph": ["Graph", "Unit"],
+    "minimize": ["scg"],
+    "mixture": ["Mixture", "Modes"],
+    "network": ["Network"],
+    "penalties": ["weight_groups"],
+    "posterior": ["Posterior"],
+    "rows": ["Feature", "RowView"],
+    "training": ["Progress", "TrainResult", "train"],
+    "wrappers": ["predict_dist"],
+}
 __all__ = [
     "Evidence",
     "Feature",
@@ -57,16 +74,13 @@ __all__ = [
     "weight_groups",
 ]
 
-# These import Matplotlib, SciPy or scikit-learn, so they load on first use.
-_LAZY_MODULES = {"plot", "reference"}
-_ESTIMATORS = {"MDNRegressor", "NetClassifier", "NetRegressor"}
-
 
 def __getattr__(name: str) -> Any:
-    if name in _LAZY_MODULES:
+    if name in _SUBMODULES:
         return import_module(f"mixlet.{name}")
-    if name in _ESTIMATORS:
-        return getattr(import_module("mixlet.estimators"), name)
+    for module, names in _NAMES.items():
+        if name in names:
+            return globals().setdefault(name, getattr(import_module(f"mixlet.{module}"), name))
     raise AttributeError(f"module 'mixlet' has no attribute {name!r}")
 
 

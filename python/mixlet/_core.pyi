@@ -92,8 +92,9 @@ class Engine64:
     def layers(
         self, weights: _Array, /
     ) -> tuple[list[tuple[int, list[int], _Array, _Array]], list[int]]: ...
+    def pack(self, weights: _Array, /) -> _Array: ...
     def forward(
-        self, weights: _Array, rows: _Rows, activate: bool, n_threads: int | None, /
+        self, packed: _Array, rows: _Rows, activate: bool, n_threads: int | None, /
     ) -> _Array: ...
     def evaluate(
         self, weights: _Array, data: _Data, with_gradient: bool, n_threads: int | None, /

@@ -54,6 +54,9 @@ class Network:
     dtype : numpy.dtype
     """
 
+    #: The weights that were last run forward, and the same in the core's layout.
+    _packed: tuple[Array, Array] | None = None
+
     def __init__(
         self,
         graph: Graph,
@@ -143,6 +146,7 @@ class Network:
 
     def __setitem__(self, link: tuple[Unit | str, Unit | str], value: float) -> None:
         self._weights[self._position(link)] = self._representable(value, "the weight")
+        self._packed = None
 
     @lazy_on_dask
     def forward(self, X: Rows, *, n_threads: int | None = None) -> Array:
@@ -447,7 +451,13 @@ class Network:
 
     def _forward(self, X: Rows, activate: bool, n_threads: int | None) -> Array:
         rows, _ = as_rows(X, "X", self.n_inputs)
-        return self._engine.forward(self._weights, rows, activate, _checks.threads(n_threads))
+        return self._run(rows, activate, _checks.threads(n_threads))
+
+    def _run(self, rows: _core._Rows, activate: bool, n_threads: int | None) -> Array:
+        weights, packed = self._weights, self._packed
+        if packed is None or packed[0] is not weights:
+            packed = self._packed = weights, self._engine.pack(weights)
+        return self._engine.forward(packed[1], rows, activate, n_threads)
 
     def _curvature(
         self, data: _core._Data, kind: str, v: Array | None, n_threads: int | None

@@ -49,9 +49,9 @@ class Member:
     def parameters(self, X: Array, n_threads: int | None) -> Array:
         """Return the network's (n, n_outputs) activated outputs for a matrix of columns."""
         rows, net = _core.View(X, None, self.features), self.network
-        parameters = net._engine.forward(net._weights, rows, True, n_threads)
+        parameters = net._run(rows, True, n_threads)
         if self.leverage is not None:
-            u = self.leverage._engine.forward(self.leverage._weights, rows, False, n_threads)
+            u = self.leverage._run(rows, False, n_threads)
             widening = np.sqrt(1 + np.einsum("ij,ij->i", u, u))
             parameters[:, net.loss.outputs_of("log_scales")] *= widening[:, None]
         return parameters
