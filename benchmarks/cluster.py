@@ -36,11 +36,9 @@ if __name__ == "__main__":
         for n_rows in 50_000, 5_000_000:
             wait(data := client.persist(rows(n_rows)))
             seconds, error = timed(*data)
-            print(
-                f"{n_rows:,} rows on the cluster: {seconds:.1f} s; the client's peak is {peak_megabytes():.0f} MB"
-            )
+            print(f"{n_rows:,} rows: {seconds:.1f} s; client's peak {peak_megabytes():.0f} MB")
     local_seconds, local_error = timed(*da.compute(*rows(5_000_000)))
     print(
-        f"Locally {local_seconds:.1f} s: the cluster takes {seconds / local_seconds:.2f} times as long"
+        f"Locally {local_seconds:.1f} s; the cluster takes {seconds / local_seconds:.2f} times that"
     )
     print(f"The errors differ by {abs(error / local_error - 1):.0e}")

@@ -40,7 +40,8 @@ def threads_and_rows() -> None:
     times = best_times(calls | {"tenth": lambda: net.error_and_gradient(X[:10_000], T[:10_000])}, 2)
     flops = len(X) * (6 * net.n_weights - 2 * net.n_inputs * 128)
     print(
-        f"Two threads are {times['1'] / times['2']:.2f} times one, at {flops / times['2'] / 1e9:.0f} GFLOP/s"
+        f"Two threads are {times['1'] / times['2']:.2f} times one, "
+        f"at {flops / times['2'] / 1e9:.0f} GFLOP/s"
     )
     print(f"Ten times the rows take {times['2'] / times['tenth']:.1f} times as long")
 
@@ -96,7 +97,8 @@ def million() -> None:
     fitted = time.perf_counter()
     score = model.score(X, y)
     print(
-        f"Fit in {fitted - start:.0f} s, and scored ({score:.3f}) in {time.perf_counter() - fitted:.1f} s"
+        f"Fit in {fitted - start:.0f} s, "
+        f"and scored ({score:.3f}) in {time.perf_counter() - fitted:.1f} s"
     )
     print(
         f"Peak memory {peak_megabytes():.0f} MB, for {(X.nbytes + y.nbytes) / 2**20:.0f} MB of data"

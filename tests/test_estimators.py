@@ -215,6 +215,7 @@ def test_a_warm_start_goes_on():
     assert model.score(X, X[:, 0] ** 2) > max(first, 0.95)
 
 
+@pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
 def test_the_seed_alone_fixes_the_bits():
     def fit(n_threads):
         np.random.seed(n_threads)  # noqa: NPY002
@@ -224,8 +225,9 @@ def test_the_seed_alone_fixes_the_bits():
 
     expected = fit(1)
     np.testing.assert_array_equal(fit(5), expected)
-    with joblib.parallel_config(backend="loky"):
-        np.testing.assert_array_equal(fit(2), expected)
+    for backend in "loky", "multiprocessing":
+        with joblib.parallel_config(backend=backend):
+            np.testing.assert_array_equal(fit(2), expected)
 
 
 @pytest.mark.parametrize(

@@ -237,6 +237,9 @@ def test_censoring_far_in_a_tail():
     net.weights = np.zeros(6)
     T = mx.censored([100, -np.inf, -np.inf], [np.inf, -60, np.inf])
     np.testing.assert_allclose(net.row_errors([0, 0, 0], T), -stats.norm.logsf([100, 60, -np.inf]))
+    np.testing.assert_allclose(
+        net.predict_dist([0, 0, 0]).logpdf(T), stats.norm.logsf([100, 60, -np.inf])
+    )
 
 
 @pytest.mark.parametrize(

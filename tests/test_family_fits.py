@@ -65,3 +65,22 @@ def test_every_family_at_once():
     assert dist.mean()[0, 3] == pytest.approx(np.exp(0.5), rel=0.15)
     draws = dist.sample(2000, random_state=0)[0]
     assert draws[:, [0, 1, 3]].min() >= 0 and draws[:, 0].max() <= 360
+
+
+def test_lognormal_scales_have_a_floor_and_a_ceiling():
+    random = np.random.default_rng(0)
+    X, y = random.normal(size=(30, 10)), random.integers(1, 6, 30)
+    dist = (
+        mx.MDNRegressor(family="lognormal", random_state=0)
+        .fit(X, y)
+        .predict_dist(np.vstack([X, 1e6 * X]))
+    )
+    assert dist.scales.min() > 0.05 and dist.scales.max() < 1.25 * np.log(y).std() + 0.2
+
+
+def test_an_angle_does_not_hide_another_targets_wild_value():
+    Y = np.random.default_rng(0).normal(3, 0.5, (100, 2))
+    Y[4, 1] = 1e9
+    model = mx.MDNRegressor(family=[mx.families.VonMises(0, 360), "normal"], max_iter=5)
+    with pytest.warns(UserWarning, match="1 row.* row 4"):
+        model.fit(Y[:, :1], Y)

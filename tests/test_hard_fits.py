@@ -52,7 +52,7 @@ def test_degenerate_targets(cls, targets):
 def test_wild_values_and_far_inputs(clean_score):
     wild_X, wild_y = X.copy(), Y.copy()
     wild_X[:3, 0], wild_y[3:7] = [1e9, -500, 1e300], [1e6, -1e4, 300, 1e200]
-    with pytest.warns(UserWarning, match="4 wild value.*row 3") as caught:
+    with pytest.warns(UserWarning, match="7 row.* left out.*row 0") as caught:
         model = fit(wild_X, wild_y)
     assert len(caught) == 1
     assert model.score(X_TEST, Y_TEST) > clean_score - 0.04
@@ -179,6 +179,25 @@ def test_validation_rows_are_used_as_given():
         points, values, X_val=points, y_val=values
     )
     np.testing.assert_allclose(model.predict(points), values, atol=0.01)
+
+
+def test_a_wild_validation_target_is_left_out(clean_score):
+    with pytest.warns(UserWarning, match="1 row.* y_val"):
+        model = mx.MDNRegressor(random_state=0).fit(
+            X, Y, X_val=X_TEST[:200], y_val=np.r_[1e9, Y_TEST[1:200]]
+        )
+    assert model.score(X_TEST, Y_TEST) > clean_score - 0.04
+
+
+def test_a_distant_branch_or_class_is_not_taken_for_wild_values():
+    is_rare = np.arange(400) % 25 == 0
+    y = 5 * is_rare + np.random.default_rng(0).normal(0, 0.01, 400)
+    assert fit(X, y).predict_dist(X_TEST).sf(4).mean() == pytest.approx(0.04, abs=0.015)
+    is_marked = np.arange(400) % 80 == 0
+    marked = X + [1000, 0] * is_marked[:, None]
+    assert (
+        mx.NetClassifier(random_state=0).fit(marked, is_marked).predict(marked) == is_marked
+    ).all()
 
 
 def test_weights_count_as_dropped_and_repeated_rows():

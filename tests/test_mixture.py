@@ -169,6 +169,11 @@ def test_samples_follow_the_cdf(dist):
     np.testing.assert_array_equal(draws, dist.sample(2000, random_state=0))
 
 
+def test_a_component_narrower_than_rounding():
+    dist = mx.Mixture([[1], [1]], [[0], [1]], [[1], [1e-20]])
+    assert list(dist.hdr(0.9)[1, 0]) == [dist.mode()[1], dist.ppf(0.3)[1]] == [1, 1]
+
+
 def test_ends_and_far_tails():
     dist = mx.Mixture([[0.5, 0.5]], [[0, 1]], [[0.01, 100]])
     assert list(dist.quantiles([0, 1])[0]) == list(dist.hdr(1).ravel()) == [-np.inf, np.inf]

@@ -123,7 +123,8 @@ def test_every_public_name_loads():
 def test_python_can_exit_while_a_daemon_thread_trains(options):
     code = f"""
     import time
-    threading.Thread(target=lambda: mx.train(net, X[:64], T[:64], "adam", 10**9, {options}), daemon=True).start()
+    work = lambda: mx.train(net, X[:64], T[:64], "adam", 10**9, {options})
+    threading.Thread(target=work, daemon=True).start()
     time.sleep(0.2)
     class SlowToGo:
         def __del__(self, sleep=time.sleep):

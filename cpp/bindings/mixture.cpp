@@ -29,14 +29,15 @@ struct OwningBatch : Batch {
 
   OwningBatch(const Strided& weights, const Strided& means, const Strided& scales,
               const std::optional<Strided>& dof, const std::optional<Strided>& factors,
-              const std::vector<FamilyTuple>& families)
+              const std::vector<FamilyTuple>& families, std::optional<int> n_threads)
       : Batch{view_of<2>(weights),
               view_of<3>(means),
               view_of<3>(scales),
               dof ? view_of<3>(*dof) : ArrayView<3>{},
               factors ? view_of<4>(*factors) : ArrayView<4>{},
               {}},
-        arrays(py::make_tuple(weights, means, scales, dof, factors)) {
+        arrays(py::make_tuple(weights, means, scales, dof, factors)),
+        n_threads(n_threads) {
     const auto [n, K, L] = this->means.shape;
     require(K > 0 && L > 0 && std::ssize(families) == L &&
                 this->weights.shape == std::array{n, K} &&
@@ -64,17 +65,23 @@ struct OwningBatch : Batch {
     return view;
   }
 
+  template <class Fill>
+  Array<double> computed(std::vector<Index> shape, const Fill& fill) const {
+    return bindings::computed(std::move(shape), fill, n_threads);
+  }
+
   py::tuple arrays;
+  std::optional<int> n_threads;
 };
 
 template <class Find>
-Array<double> padded(const Find& find) {
-  const int n_threads = default_thread_count();
+Array<double> padded(const OwningBatch& batch, const Find& find) {
+  const int n_threads = thread_count(batch.n_threads);
   const Ragged ragged = without_gil([&] { return find(n_threads); });
   const Index length =
       ragged.counts.empty() ? 1 : std::max<Index>(1, std::ranges::max(ragged.counts));
-  return computed({std::ssize(ragged.counts), length, ragged.width},
-                  [&](double* data, int) { ragged.pad(length, data); });
+  return batch.computed({std::ssize(ragged.counts), length, ragged.width},
+                        [&](double* data, int) { ragged.pad(length, data); });
 }
 
 Array<double> answer_by_name(const OwningBatch& batch, const std::string& name,
@@ -85,10 +92,11 @@ Array<double> answer_by_name(const OwningBatch& batch, const std::string& name,
                                                     {"crps", Query::crps},
                                                     {"excess_above", Query::excess_above},
                                                     {"excess_below", Query::excess_below},
-                                                    {"mass", Query::mass}};
+                                                    {"mass", Query::mass},
+                                                    {"log_mass", Query::log_mass}};
   const auto first = batch.points(values), second = batch.points(upper_values);
   require(first.shape == second.shape, "the shapes of the bounds do not agree");
-  return computed({first.shape.begin(), first.shape.end()}, [&](double* data, int n_threads) {
+  return batch.computed({first.shape.begin(), first.shape.end()}, [&](double* data, int n_threads) {
     answer(batch, queries.at(name), first, second, data, n_threads);
   });
 }
@@ -98,20 +106,22 @@ Array<double> answer_by_name(const OwningBatch& batch, const std::string& name,
 void bind_mixture(py::module_& module) {
   py::class_<OwningBatch>(module, "Batch", py::module_local())
       .def(py::init<const Strided&, const Strided&, const Strided&, const std::optional<Strided>&,
-                    const std::optional<Strided>&, const std::vector<OwningBatch::FamilyTuple>&>())
+                    const std::optional<Strided>&, const std::vector<OwningBatch::FamilyTuple>&,
+                    std::optional<int>>())
       .def("answer", &answer_by_name)
       .def("density",
            [](const OwningBatch& batch, const Strided& values, bool as_log) {
              const auto points = batch.points(values);
-             return computed({batch.n_rows(), points.shape[1]}, [&](double* data, int n_threads) {
-               density(batch, points, as_log, data, n_threads);
-             });
+             return batch.computed({batch.n_rows(), points.shape[1]},
+                                   [&](double* data, int n_threads) {
+                                     density(batch, points, as_log, data, n_threads);
+                                   });
            })
       .def("total_density",
            [](const OwningBatch& batch, const Strided& values, const Strided& row_weights) {
              const auto points = batch.points(values);
              const auto weights = batch.one_per_row(row_weights);
-             return computed({points.shape[1]}, [&](double* data, int n_threads) {
+             return batch.computed({points.shape[1]}, [&](double* data, int n_threads) {
                total_density(batch, points, weights, data, n_threads);
              });
            })
@@ -120,27 +130,29 @@ void bind_mixture(py::module_& module) {
              const Index n = batch.n_rows(), L = batch.n_targets();
              Array<double> means({n, L});
              double* const centers = means.mutable_data();
-             const auto spreads = computed(as_matrix ? std::vector{n, L, L} : std::vector{n, L},
-                                           [&](double* data, int n_threads) {
-                                             moments(batch, as_matrix, centers, data, n_threads);
-                                           });
+             const auto spreads =
+                 batch.computed(as_matrix ? std::vector{n, L, L} : std::vector{n, L},
+                                [&](double* data, int n_threads) {
+                                  moments(batch, as_matrix, centers, data, n_threads);
+                                });
              return py::make_tuple(means, spreads);
            })
       .def("sample",
            [](const OwningBatch& batch, Index size, std::uint64_t seed) {
-             return computed(
+             return batch.computed(
                  {batch.n_rows(), size, batch.n_targets()},
                  [&](double* data, int n_threads) { sample(batch, size, seed, data, n_threads); });
            })
       .def("modes",
            [](const OwningBatch& batch, double min_prominence, Index max_modes) {
-             return padded(
-                 [&](int n_threads) { return modes(batch, min_prominence, max_modes, n_threads); });
+             return padded(batch, [&](int n_threads) {
+               return modes(batch, min_prominence, max_modes, n_threads);
+             });
            })
       .def("highest_density_region", [](const OwningBatch& batch, const Strided& coverage) {
         const auto levels = batch.one_per_row(coverage);
         return padded(
-            [&](int n_threads) { return highest_density_region(batch, levels, n_threads); });
+            batch, [&](int n_threads) { return highest_density_region(batch, levels, n_threads); });
       });
 }
 

@@ -1,4 +1,4 @@
-// One component of each family, in each lane. All have the members that NormalComponent has.
+// One component of each family, in each lane. All have NormalComponent's members but log_mass.
 #pragma once
 
 #include <cmath>
@@ -47,6 +47,9 @@ struct NormalComponent {
   Lanes mass(const Lanes& low, const Lanes& high) const {
     return mass_from_tails(*this, low, high);
   }
+  Lanes log_mass(const Lanes& low, const Lanes& high) const {
+    return normal_log_mass(low, high, center, inverse).log;
+  }
   Bump bump() const { return {center, scale}; }
   Moments moments() const { return {center, scale * scale}; }
 
@@ -88,7 +91,10 @@ struct TruncatedComponent : NormalComponent {
             normal_peak * inverse * exp(local(u).log - whole.log)};
   }
   Lanes mass(const Lanes& from, const Lanes& to) const {
-    return (from < to) & min(exp(normal_log_mass(from, to, center, inverse).log - whole.log), 1.0);
+    return (from < to) & min(exp(log_mass(from, to)), 1.0);
+  }
+  Lanes log_mass(const Lanes& from, const Lanes& to) const {
+    return NormalComponent::log_mass(from, to) - whole.log;
   }
 
   // Beyond a bound, a component is a steep slope against it.

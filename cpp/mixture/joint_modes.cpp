@@ -61,6 +61,7 @@ class JointModeFinder {
       for (Index l = 0; l < L; ++l) starts_.push_back(first_of(joint().marginal(l).bump(k).peak));
     }
     for (Index a = 1; a < std::ssize(used_); ++a) {
+      check_interrupt();
       for (Index b = 0; b < a; b += n_lanes) {
         for (const double tilt : {0.2, 1.0, 5.0})
           add_overlaps(a, b, std::min(n_lanes, a - b), tilt);
@@ -147,6 +148,7 @@ class JointModeFinder {
 
   void merge_minor_peaks() {
     for (Index p = std::ssize(peaks_) - 1; p > 0; --p) {
+      check_interrupt();
       double best = -infinity;
       Index parent = 0;
       for (Index higher = 0; higher < p; ++higher) {

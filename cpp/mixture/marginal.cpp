@@ -1,5 +1,7 @@
 #include "mixture/marginal.hpp"
 
+#include <concepts>
+
 #include "mixture/components.hpp"
 #include "mixture/roots.hpp"
 
@@ -79,6 +81,14 @@ class MarginalOf final : public Marginal {
     Lanes sum = 0.0;
     for (Index k = 0; k < n_components_; ++k) sum += weights_[k] * components_[k].mass(low, high);
     return clamp(sum, Lanes(0.0), Lanes(1.0));
+  }
+
+  Lanes log_mass(const Lanes& low, const Lanes& high) const override {
+    if constexpr (std::derived_from<Component, NormalComponent>) {
+      return select(low < high, components_[0].log_mass(low, high), -infinity);
+    } else {
+      return log(mass(low, high));
+    }
   }
 
   Range reach(const Lanes& mass) const override {

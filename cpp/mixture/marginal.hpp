@@ -55,6 +55,8 @@ class Marginal {
   virtual Local local(const Lanes& u) = 0;
   virtual Tail tail(const Lanes& u, const Lanes& side) const = 0;
   virtual Lanes mass(const Lanes& low, const Lanes& high) const = 0;
+  // That of the first component, as a logarithm. For a normal one it does not underflow.
+  virtual Lanes log_mass(const Lanes& low, const Lanes& high) const = 0;
   // A range with at most `mass` beyond each end.
   virtual Range reach(const Lanes& mass) const = 0;
 

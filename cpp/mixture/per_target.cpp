@@ -53,6 +53,8 @@ Lanes answer(const Marginal& mixture, Query query, const Lanes& value, const Lan
       return gaussian_excess(mixture, value, -1);
     case Query::excess_below:
       return gaussian_excess(mixture, value, 1);
+    case Query::log_mass:
+      return mixture.log_mass(mixture.to_working(value), mixture.to_working(upper_value));
     case Query::mass:
       break;
   }

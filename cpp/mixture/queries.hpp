@@ -18,9 +18,10 @@ enum class Query {
   excess_above,  // E[max(Y - y, 0)]
   excess_below,  // E[max(y - Y, 0)]
   mass,          // between two values
+  log_mass,      // the same, for mixtures of one component
 };
 
-// `values`, `upper_values` (which only `mass` reads) and the result are (n, m, L).
+// `values`, `upper_values` (which only the masses read) and the result are (n, m, L).
 void answer(const Batch& batch, Query query, const ArrayView<3>& values,
             const ArrayView<3>& upper_values, double* result, int n_threads);
 

@@ -19,6 +19,7 @@ class RegionFinder {
     landscape_.survey(row);
     turns_ = landscape_.turns();
     if (turns_.empty()) return;
+    edges_.clear();
     const double coverage = coverage_(row);
     const Turn summit = std::ranges::max(turns_, {}, &Turn::log_density);
     if (coverage == 0) {
@@ -50,6 +51,10 @@ class RegionFinder {
     const double width =
         first_of(mixture().from_working(middle.high) - mixture().from_working(middle.low));
     const double bottom = std::max(std::log(outside / 2 / width), top - 1400);
+    if (!(bottom < top)) {  // it is narrower than the spacing of the numbers
+      edges_ = {first_of(middle.low), first_of(middle.high)};
+      return;
+    }
     if (top - std::ranges::min(turns_, {}, &Turn::log_density).log_density < 1e-9) {  // it is flat
       edges_ = {turns_.front().u, turns_.back().u - outside * width};
       return;

@@ -21,6 +21,7 @@ class Batch:
         dof: _Array | None,
         factors: _Array | None,
         families: Sequence[tuple[int, bool, float, float]],
+        n_threads: int | None,
         /,
     ) -> None: ...
     def answer(self, query: str, values: _Array, upper_values: _Array, /) -> _Array: ...

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from mixlet import _checks
 from mixlet._checks import Array
 from mixlet.mixture import Mixture
 from mixlet.network import Network
@@ -52,19 +53,22 @@ class Posterior:
     root: Array = field(repr=False)
     network: Network = field(repr=False)
 
-    def output_covariance(self, X: Rows) -> Array:
+    def output_covariance(self, X: Rows, *, n_threads: int | None = None) -> Array:
         """Return the uncertainty of `Network.forward` that comes from the weights.
 
         Parameters
         ----------
         X : array_like of shape (n, n_inputs)
+        n_threads : int, optional
 
         Returns
         -------
         ndarray of shape (n, n_outputs, n_outputs)
         """
         rows, _ = as_rows(X, "X", self.network.n_inputs)
-        return self.network._engine.output_covariance(self.network._weights, rows, self.root, None)
+        return self.network._engine.output_covariance(
+            self.network._weights, rows, self.root, _checks.threads(n_threads)
+        )
 
     def predict(self, X: Rows) -> Array:
         """Predict as `Network.predict` does, but with moderated class probabilities (PRML 5.190).

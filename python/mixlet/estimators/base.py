@@ -247,7 +247,7 @@ class NetEstimator(BaseEstimator):
         counts = _counts(sample_weight, len(matrix), "sample_weight")
         targets = self._read_targets(y, counts, earlier)
         inputs = Inputs(matrix, counts, categories)
-        rows = _rows(matrix, targets.standardise(y, "y"), counts, _left_out(inputs, targets))
+        rows = _rows(matrix, y, "y", counts, targets, inputs.is_wild)
         validation = None
         if held_out[0] is not None:
             X_val = self._read_inputs(held_out[0], categories, "X_val", reset=False)
@@ -255,9 +255,11 @@ class NetEstimator(BaseEstimator):
             counts_val = _counts(held_out[2], len(X_val), "sample_weight_val")
             validation = _rows(
                 X_val,
-                targets.standardise(held_out[1], "y_val"),
+                held_out[1],
+                "y_val",
                 counts_val,
-                np.zeros(len(X_val), bool),
+                targets,
+                Inputs(X_val, counts_val, categories).is_wild,
             )
 
         task = self._task(targets, rows, seed)
@@ -268,7 +270,8 @@ class NetEstimator(BaseEstimator):
             task.loss.n_outputs,
             task.evidence_loss.n_outputs,
         )
-        race = Race(task, inputs, rows, validation, seed, n_threads)
+        n_folds = earlier.n_folds if earlier else policy.n_folds(len(rows))
+        race = Race(task, inputs, rows, validation, seed, n_folds, n_threads)
         members = race.run(recipes, n_members, earlier.members if earlier else [], self.progress)
         return Model(
             matrix.shape[1],
@@ -278,6 +281,7 @@ class NetEstimator(BaseEstimator):
             targets.scale,
             targets.families,
             seed,
+            n_folds,
         )
 
     def _read_inputs(self, X: Any, categories: tables.Categories, name: str, reset: bool) -> Array:
@@ -341,18 +345,16 @@ def _counts(sample_weight: Any, n_rows: int, name: str) -> Array | None:
     return counts / min(1, counts[counts > 0].mean())  # fractions of a row would mean no data
 
 
-def _left_out(inputs: Inputs, targets: Targets) -> Array:
-    """Return which rows have wild values, and would distort the fit to the others."""
-    if targets.is_wild.any():
-        (rows,) = np.nonzero(targets.is_wild)
+def _rows(
+    X: Array, y: Any, name: str, counts: Array | None, targets: Targets, has_wild_input: Array
+) -> Rows:
+    """Return the rows that count: those with weight, and with no wild value."""
+    rows = Rows(X, np.arange(len(X)), targets.standardise(y, name), counts)
+    is_wild = targets.left_out(y, name, counts, has_wild_input)
+    if is_wild.any():
         warnings.warn(
-            f"{len(rows)} wild value(s) of y, far beyond all the others, are left out of the fit; "
-            f"the first is in row {rows[0]}",
+            f"{is_wild.sum()} row(s) are left out, because {name} or an input lies far beyond all "
+            f"the others; the first is row {is_wild.argmax()}",
             stacklevel=4,
         )
-    return targets.is_wild | (inputs.is_wild if inputs.is_wild.mean() <= 0.1 else False)
-
-
-def _rows(X: Array, T: Array, counts: Array | None, left_out: Array) -> Rows:
-    rows = Rows(X, np.arange(len(X)), T, counts)
-    return rows[~left_out if counts is None else ~left_out & (counts > 0)]
+    return rows[~is_wild if counts is None else ~is_wild & (counts > 0)]

@@ -48,7 +48,7 @@ class Densities(Task):
             and not np.isnan(T).any()
         ):
             self.evidence_loss = SquaredError(loss.n_targets)
-        self._exact_loss = replace(loss, min_scale=tuple(exact_floors), max_scale=np.inf)
+        self._exact_loss = replace(loss, min_scale=tuple(exact_floors))
         some = np.random.default_rng(seed).permutation(len(T))[:_CLUSTERED_ROWS]
         self._clusters = init.kmeans(
             Network.mlp(1, [], loss),
@@ -92,16 +92,20 @@ class Densities(Task):
         graph = net.topology
         counts = np.ones(len(T)) if counts is None else counts
         freedom = max(counts.sum() - posterior.n_effective / L, 1.0)
-        noise = np.einsum("n,nl->l", counts, (net.forward(X) - T) ** 2) / freedom
+        noise = np.einsum("n,nl->l", counts, (net.forward(X, n_threads=1) - T) ** 2) / freedom
         noise = np.maximum(noise, 1e-14) if L > 1 else np.array([posterior.noise]) ** 2
 
         last = graph.links_into(graph.outputs[0])
-        curvature = net.hessian(X, T, counts, kind="gauss_newton")[last, last] / noise.mean()
-        root = _core.posterior_root(curvature, posterior.precisions[last])
-        varying = np.square(_with_outputs(net, SquaredError(len(root)), root).forward(X)).sum(
-            axis=1
+        curvature = (
+            net.hessian(X, T, counts, kind="gauss_newton", n_threads=1)[last, last] / noise.mean()
         )
-        constant = noise + max(0.0, np.mean(posterior.output_covariance(X)[:, 0, 0] - varying))
+        root = _core.posterior_root(curvature, posterior.precisions[last])
+        varying = np.square(
+            _with_outputs(net, SquaredError(len(root)), root).forward(X, n_threads=1)
+        ).sum(axis=1)
+        constant = noise + max(
+            0.0, np.mean(posterior.output_covariance(X, n_threads=1)[:, 0, 0] - varying)
+        )
 
         rows = np.zeros((self.loss.n_outputs, len(root)))
         rows[self.loss.outputs_of("means")] = (

@@ -41,7 +41,7 @@ def _parameters(member: Member, columns: Vector) -> Vector:
     if member.leverage is None:
         return parameters
     u = lowering.layers(member.leverage, inputs)
-    is_scale = np.zeros((parameters.width, 1))
-    is_scale[net.loss.outputs_of("log_scales")] = 1
-    squares = (u * u).dense(np.ones((1, u.width)), np.zeros(1))
-    return parameters * squares.dense(is_scale, np.ones(parameters.width)).apply("sqrt")
+    widening = (u * u).dense(np.ones((1, u.width)), np.ones(1)).apply("sqrt")
+    place = net.loss.outputs_of("log_scales")
+    scales = (parameters[place] * widening).apply("minimum", np.minimum(member.ceilings, 1e300))
+    return join([parameters[: place.start], scales, parameters[place.stop :]])

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -37,7 +38,7 @@ class MDNRegressor(MultiOutputMixin, RegressorMixin, NetEstimator):
     Parameters
     ----------
     n_components : int, optional
-        For each member; {policy.N_COMPONENTS} by default.
+        For each member; by default 6, or 4 with fewer than 500 rows.
     family : {{"normal", "student_t", "lognormal"}}, a `Family`, or a list with one for each target
     covariance : {{"spherical", "diag", "full"}}, optional
         By default, full for up to {policy.MOST_FULL_TARGETS} fully observed normal targets,
@@ -175,7 +176,9 @@ class MDNRegressor(MultiOutputMixin, RegressorMixin, NetEstimator):
 
     def _chunks(self, matrix: Array) -> Iterator[Mixture]:
         n_threads = _checks.threads(self.n_threads)
-        return (self.model_.distribution(rows, n_threads) for rows in self.model_.chunks(matrix))
+        for rows in self.model_.chunks(matrix):
+            parameters = self.model_.distribution(rows, n_threads)._parameters
+            yield Mixture._of(replace(parameters, n_threads=n_threads))
 
     def _predict(self, matrix: Array) -> Array:
         return next(self._chunks(matrix)).mean()
@@ -202,7 +205,9 @@ class MDNRegressor(MultiOutputMixin, RegressorMixin, NetEstimator):
         else:
             asked = MixtureNLL(1, n_targets, covariance, self.min_scale).min_scale
             exact_floors = floors = asked / targets.scale
-        n_components = policy.N_COMPONENTS if self.n_components is None else self.n_components
+        n_components = (
+            policy.n_components(len(rows)) if self.n_components is None else self.n_components
+        )
         ceilings = np.where(
             [f.is_log for f in targets.families], floors + policy.MAX_LOG_SCALE, np.inf
         )

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -46,6 +47,14 @@ class Member:
     history: dict[str, Array]
     leverage: Network | None = None
 
+    @cached_property
+    def ceilings(self) -> Array:
+        """The mixture's `max_scale` for each of its scales, which also binds the leverage."""
+        loss: Any = self.network.loss
+        return np.repeat(
+            loss.max_scale, loss.output_groups["log_scales"] // np.size(loss.max_scale)
+        )
+
     def parameters(self, X: Array, n_threads: int | None) -> Array:
         """Return the network's (n, n_outputs) activated outputs for a matrix of columns."""
         rows, net = _core.View(X, None, self.features), self.network
@@ -53,7 +62,8 @@ class Member:
         if self.leverage is not None:
             u = self.leverage._run(rows, False, n_threads)
             widening = np.sqrt(1 + np.einsum("ij,ij->i", u, u))
-            parameters[:, net.loss.outputs_of("log_scales")] *= widening[:, None]
+            scales = parameters[:, net.loss.outputs_of("log_scales")]
+            np.minimum(scales * widening[:, None], self.ceilings, out=scales)
         return parameters
 
 
@@ -72,8 +82,8 @@ class Model:
     families : tuple of Family
         For a mixture, each target's, in its own units. For a lognormal one, `center` and `scale`
         give log y.
-    seed : int
-        It dealt the rows into folds, which a warm start must do alike.
+    seed, n_folds : int
+        How the rows were dealt into folds, which a warm start must do alike.
     """
 
     n_columns: int
@@ -83,6 +93,7 @@ class Model:
     scale: Array
     families: tuple[Family, ...]
     seed: int
+    n_folds: int
 
     @property
     def loss(self) -> Loss:

@@ -103,7 +103,7 @@ class NetClassifier(ClassifierMixin, NetEstimator):
         return np.asarray(self.classes_[self._probabilities(matrix).argmax(axis=1)])
 
     def _read_targets(self, y: Any, counts: Array | None, earlier: Model | None) -> Targets:
-        labels = Labels(y, counts, self.classes_ if earlier else None)
+        labels = Labels(y, self.classes_ if earlier else None)
         self.classes_ = labels.classes
         return labels
 

@@ -14,7 +14,6 @@ import numpy as np
 from mixlet.evidence import Evidence, as_evidence
 from mixlet.solvers import SCG, Adam, Solver, as_solver
 
-N_COMPONENTS = 6
 MIN_SCALE = 1e-3  # in standard deviations of the target
 MAX_LOG_SCALE = 1.25  # in those of log y: a lognormal's mean grows as exp(scale^2 / 2)
 MOST_FULL_TARGETS = 8  # with more, the covariance is diagonal
@@ -41,7 +40,8 @@ class Recipe:
     def n_weights(self, n_inputs: int, n_outputs: int) -> int:
         """Return about how many weights a member has."""
         widths = [n_inputs * (1 + self.n_bins), *self.hidden, n_outputs]
-        return sum((below + 1) * above for below, above in pairwise(widths))
+        skips = n_inputs * n_outputs if self.skip and self.hidden else 0
+        return skips + sum((below + 1) * above for below, above in pairwise(widths))
 
 
 @dataclass(frozen=True)
@@ -97,6 +97,16 @@ def recipes(
     if settings.max_iter is not None:
         found = [replace(recipe, max_iter=settings.max_iter) for recipe in found]
     return found
+
+
+def n_components(n_rows: int) -> int:
+    """Return the number of components of each member."""
+    return 4 if n_rows < 500 else 6
+
+
+def n_folds(n_rows: int) -> int:
+    """Return into how many parts the rows are dealt. Each member holds one out."""
+    return min(n_rows, 5) if n_rows < 200 else 10 if n_rows < 2500 else 20
 
 
 def budget(n_rows: int) -> float:

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 from joblib import Parallel, delayed
+from joblib.parallel import get_active_backend
 
 from mixlet._checks import Array
 from mixlet._progress import ProgressBar
@@ -50,11 +51,11 @@ class Race:
         rows: Rows,
         validation: Rows | None,
         seed: int,
+        n_folds: int,
         n_threads: int,
     ) -> None:
         self.task, self.inputs, self.rows, self.validation = task, inputs, rows, validation
-        self.seed, self.n_threads = seed, n_threads
-        self.n_folds = min(len(rows), 5) if len(rows) < 200 else 10 if len(rows) < 2500 else 20
+        self.seed, self.n_folds, self.n_threads = seed, n_folds, n_threads
         # Dealing block by block keeps each row's fold when rows are appended for a warm start.
         blocks = np.random.default_rng(seed).random((-(-len(rows) // self.n_folds), self.n_folds))
         self.folds = blocks.argsort(axis=1).ravel()[: len(rows)].astype(np.int8)
@@ -71,7 +72,9 @@ class Race:
         if earlier:
             recipes = [r for r in recipes if any(m.recipe == r.name for m in earlier)] or recipes
         self.holds_out = self.validation is not None or (
-            recipes[0].needs_hold_out and len(self.rows) >= _FEWEST_ROWS
+            recipes[0].needs_hold_out
+            and len(self.rows) >= max(_FEWEST_ROWS, self.n_folds)
+            and self.n_folds > 1
         )
         if not self.holds_out:
             recipes = [min(recipes, key=lambda recipe: not recipe.is_simple)]
@@ -133,7 +136,7 @@ class Race:
 
     def _held_out(self, fold: int) -> Rows:
         if self.validation is not None:
-            return self.validation
+            return self.validation[:: -(-len(self.validation) // _MOST_HELD_OUT)]
         (rows,) = np.nonzero(self.folds == fold % self.n_folds)
         return self.rows[rows[:: -(-len(rows) // _MOST_HELD_OUT)]]
 
@@ -147,7 +150,13 @@ class Race:
         switch, n_jobs = Switch(), min(self.n_threads, len(turns))
         jobs = (self._job(entrant, i, self.n_threads // n_jobs, switch) for entrant, i in turns)
         try:
-            pool = Parallel(n_jobs, prefer="threads", return_as="generator", batch_size=1)
+            can_stream = get_active_backend(prefer="threads")[0].supports_return_generator
+            pool = Parallel(
+                n_jobs,
+                prefer="threads",
+                return_as="generator" if can_stream else "list",
+                batch_size=1,
+            )
             for trial, (entrant, _) in zip(
                 pool(delayed(job.run)() for job in jobs), turns, strict=True
             ):

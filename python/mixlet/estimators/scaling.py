@@ -52,9 +52,10 @@ class Bulk:
             _step(values) if has_ties else 0.0,
         )
 
-    def excludes(self, column: Array) -> Array:
-        """Return which of the column's values are wild."""
-        return np.asarray((column < self.low) | (column > self.high))
+    def excludes(self, column: Array, counts: Array | None) -> Array:
+        """Return which of the column's values are wild, and count."""
+        is_outside = (column < self.low) | (column > self.high)
+        return np.asarray(is_outside if counts is None else is_outside & (counts > 0))
 
 
 def _distinct(column: Array, counts: Array | None) -> tuple[Array, Array]:
@@ -88,7 +89,12 @@ def _is_wild(values: Array, weights: Array) -> Array:
     n_beyond, inner = np.cumsum(weights[far])[:-1], distances[far][1:]
     is_gap = (distances[far][:-1] / (2 + 3 * n_beyond) > inner) & (inner > 0)
     is_gap &= n_beyond <= 0.05 * weights.sum()
-    return distances > inner[is_gap].min(initial=np.inf)
+    edge = inner[is_gap].min(initial=np.inf)
+    is_far = distances > edge
+    # Many different values that keep together, not absurdly far away, are a branch all the same.
+    is_near = is_far & (distances / 1000 < edge)
+    is_branch = is_near.sum() >= 10 and np.ptp(distances[is_near]) < 0.5 * distances[is_near].min()
+    return np.asarray(is_far & ~is_near if is_branch else is_far)
 
 
 def _step(values: Array) -> float:
@@ -128,19 +134,16 @@ class Inputs:
                 features += [Feature(j, code, 1, 0, 1, is_match=True) for code in common]
             elif (bulk := Bulk.of(column, counts)).spread > 0:
                 self._bulks[j] = bulk
-                self.is_wild |= bulk.excludes(column)
+                self.is_wild |= bulk.excludes(column, counts)
                 reach = _REACH * (bulk.high - bulk.low)
                 ends = (np.array([bulk.low - reach, bulk.high + reach]) - bulk.center) / bulk.spread
                 features.append(Feature(j, bulk.center, 1 / bulk.spread, *ends))
             is_gap = np.isnan(column if counts is None else column[counts > 0])
             if is_gap.any() and not is_gap.all():
                 features.append(Feature(j, low=0, high=0, missing=1))
+        if self.is_wild.mean() > 0.1:  # then it is how the data are, and they are only clipped
+            self.is_wild[:] = False
         self.plain = np.array(features or [Feature(0, low=0, high=0)], dtype=np.float64)
-
-    @property
-    def n_numeric(self) -> int:
-        """The number of columns that `binned` divides."""
-        return len(self._bulks)
 
     def binned(self, n_bins: int, noise: float, random: np.random.Generator) -> Array:
         """Return the plain features, and a ramp across each of every column's quantile bins.

@@ -23,16 +23,20 @@ class Targets:
     Attributes
     ----------
     center, scale : ndarray of shape (n_targets,)
-    is_wild : ndarray of shape (n,)
+    families : tuple of Family
+        Empty, except for a mixture.
     """
 
     center: Array
     scale: Array
-    is_wild: Array
     families: tuple[Family, ...] = ()
 
     def standardise(self, y: Any, name: str) -> Array:
         """Return the (n, width) targets of the networks."""
+        raise NotImplementedError
+
+    def left_out(self, y: Any, name: str, counts: Array | None, has_wild_input: Array) -> Array:
+        """Return which rows would distort the fit to the others."""
         raise NotImplementedError
 
 
@@ -40,18 +44,27 @@ class Numbers(Targets):
     """Real-valued targets."""
 
     def __init__(self, y: Any, counts: Array | None, earlier: Model | None) -> None:
-        self._describe(as_columns(_checks.finite(y, "y"), "y"), counts)
+        self._describe(self._values(y, "y"), counts)
         if earlier is not None:
             self.center, self.scale = earlier.center, earlier.scale
 
     def standardise(self, y: Any, name: str) -> Array:
         """Return the (n, n_targets) targets of the networks."""
-        return self._scaled(as_columns(_checks.finite(y, name), name), name)
+        return self._scaled(self._values(y, name), name)
+
+    def left_out(self, y: Any, name: str, counts: Array | None, has_wild_input: Array) -> Array:
+        """Return the rows with a wild target or input."""
+        is_wild = has_wild_input.copy()
+        for j, column in enumerate(self._values(y, name).T):
+            if not (self.families and self.families[j].is_periodic):  # no angle is far away
+                is_wild |= Bulk.of(column, counts).excludes(column, counts)
+        return is_wild
+
+    def _values(self, y: Any, name: str) -> Array:
+        return as_columns(_checks.finite(y, name), name)
 
     def _describe(self, values: Array, counts: Array | None) -> None:
         bulks = [Bulk.of(column, counts) for column in values.T]
-        is_wild = [bulk.excludes(column) for bulk, column in zip(bulks, values.T, strict=True)]
-        self.is_wild = np.any(is_wild, axis=0) & (True if counts is None else counts > 0)
         self.steps = np.array([bulk.step for bulk in bulks])
         self.center = np.array([bulk.center for bulk in bulks])
         self.scale = np.array([bulk.spread or 1e-6 * (abs(bulk.center) or 1) for bulk in bulks])
@@ -82,19 +95,15 @@ class Measurements(Numbers):
     ) -> None:
         self.families = as_families(family, as_columns(ends(y, "y")[0], "y").shape[1])
         self.is_complete = True
-        values = typical_values(self.families, *self._read(y, "y"))
-        if np.isnan(values).all(axis=0).any():
-            raise ValueError(
-                f"y has no measurement in column {np.isnan(values).all(axis=0).argmax()}"
-            )
+        values = self._values(y, "y")
+        if (is_empty := np.isnan(values).all(axis=0)).any():
+            raise ValueError(f"y has no measurement in column {is_empty.argmax()}")
         self._describe(values, counts)
-        is_periodic = [family.is_periodic for family in self.families]
-        if any(
-            is_periodic
-        ):  # a cluster just across the seam is not wild, and has no spread to speak of
-            self.is_wild[:] = False
-            periods = np.ptp([family.bounds for family in self.families], axis=1)
-            self.scale = np.where(is_periodic, periods / (2 * np.pi), self.scale)
+        for j, one in enumerate(self.families):
+            if one.is_periodic:  # the spread of a cluster on the seam would mislead
+                self.scale[j] = np.ptp(one.bounds) / (2 * np.pi)
+            if one.is_log:  # the grid is that of y, as it looks from a typical value
+                self.steps[j] = Bulk.of(np.exp(values[:, j]), counts).step / np.exp(self.center[j])
         if share_scale:
             self.scale[:] = self.scale.max()
         if earlier is not None:
@@ -120,6 +129,9 @@ class Measurements(Numbers):
         parts = zip(self.families, self.center, self.scale, strict=True)
         return tuple(Normal() if f.is_log else f._standardised(c, s) for f, c, s in parts)
 
+    def _values(self, y: Any, name: str) -> Array:
+        return typical_values(self.families, *self._read(y, name))
+
     def _read(self, y: Any, name: str) -> tuple[Array, Array]:
         lower, upper = ends(y, name)
         n_targets = len(self.families)
@@ -139,21 +151,23 @@ class Measurements(Numbers):
 class Labels(Targets):
     """Class labels of any type."""
 
-    def __init__(self, y: Any, counts: Array | None, known: Array | None) -> None:
+    def __init__(self, y: Any, known: Array | None) -> None:
         labels = column_or_1d(y, warn=True)
         if labels.dtype.kind == "f":
             _checks.finite(labels, "y")
         check_classification_targets(labels)
-        self.classes = (
-            np.unique(labels if counts is None else labels[counts > 0]) if known is None else known
-        )
+        self.classes: Array = np.unique(labels) if known is None else known
         if len(self.classes) < 2:
             raise ValueError(
                 f"y has only one class, {self.classes.item(0)!r}; a classifier needs two"
             )
-        self.classes = np.unique(labels) if known is None else known
         self.center, self.scale = np.zeros(1), np.ones(1)
-        self.is_wild = np.zeros(len(labels), dtype=bool)
+
+    def left_out(self, y: Any, name: str, counts: Array | None, has_wild_input: Array) -> Array:
+        """Return the rows with a wild input, unless that is what marks their class."""
+        codes = self.standardise(y, name)[:, 0].astype(int)
+        is_unusual = np.bincount(codes, has_wild_input) < np.bincount(codes) / 2
+        return np.asarray(has_wild_input & is_unusual[codes])
 
     def standardise(self, y: Any, name: str) -> Array:
         """Return the (n, 1) numbers of the classes."""

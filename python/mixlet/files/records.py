@@ -124,6 +124,8 @@ def _fields(value: Any) -> dict[str, Any]:
 def _labels(dtype: str, items: list[Any]) -> Any:
     if dtype not in ("str", "object", "bool") and np.dtype(dtype).kind not in "iuf":
         raise ValueError(f"it has labels of the unknown type {dtype!r}")
+    if not all(isinstance(item, str if dtype == "str" else str | int | float) for item in items):
+        raise ValueError("it has labels that are not plain values")
     if dtype == "str" and len(items) * max(map(len, items), default=0) > 10**7:
         dtype = "object"  # one long label would otherwise pad all the others
     return np.array(items, dtype=dtype)

@@ -26,6 +26,7 @@ class Parameters:
     families: tuple[Family, ...]  # (L); means and scales are on their working scales
     dof: Array | None = None  # (n, K, L), if any target is Student-t
     factors: Array | None = None  # (n, K, L, L), lower triangular, with F'F the precision
+    n_threads: int | None = None  # for queries
 
     @classmethod
     def checked(
@@ -77,7 +78,9 @@ class Parameters:
     def core(self) -> _core.Batch:
         """Return the core's view of the arrays."""
         families = [family._core() for family in self.families]
-        return _core.Batch(self.weights, self.means, self.scales, self.dof, self.factors, families)
+        return _core.Batch(
+            self.weights, self.means, self.scales, self.dof, self.factors, families, self.n_threads
+        )
 
     def component_spreads(self, as_matrix: bool) -> Array:
         """Return each component's (n, K, L) squared scales, or (n, K, L, L) scale matrices."""
@@ -88,7 +91,7 @@ class Parameters:
     def log_likelihood(self, lower: Array, upper: Array) -> Array:
         """Return the (n,) log-likelihoods of (n, L) intervals, in which NaN is unmeasured."""
         is_known = ~np.isnan(lower)
-        if not (lower < upper).any():
+        if self.factors is not None and not (lower < upper).any():
             logs = np.zeros(len(lower))
             patterns, which = np.unique(is_known, axis=0, return_inverse=True)
             for i in np.flatnonzero(patterns.any(axis=1)):
@@ -109,7 +112,7 @@ class Parameters:
                 )
                 core = self.marginal([j])._apart().core()
                 logs = np.where(
-                    (a < b)[:, 0], np.log(core.answer("mass", a, b)[:, 0]), core.density(a, True)
+                    (a < b)[:, 0], core.answer("log_mass", a, b)[:, 0], core.density(a, True)
                 )
                 terms += np.where(is_known[:, j, None], logs.reshape(terms.shape), 0)
         return np.asarray(np.logaddexp.reduce(terms, axis=1))
