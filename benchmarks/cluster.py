@@ -17,9 +17,9 @@ def rows(n_rows: int) -> tuple[da.Array, da.Array]:
     return X, da.sin(X[:, 0]) + 0.3 * X[:, 1] * X[:, 2]
 
 
-def timed(X: object, T: object) -> tuple[float, float]:
+def timed(X: object, T: object, n_threads: int | None = None) -> tuple[float, float]:
     net, start = STANDARD["small"].build("float64")[0], time.perf_counter()
-    error = mx.train(net, X, T, max_iter=N_ITER).error
+    error = mx.train(net, X, T, max_iter=N_ITER, n_threads=n_threads).error
     return time.perf_counter() - start, error
 
 
@@ -37,7 +37,7 @@ if __name__ == "__main__":
             wait(data := client.persist(rows(n_rows)))
             seconds, error = timed(*data)
             print(f"{n_rows:,} rows: {seconds:.1f} s; client's peak {peak_megabytes():.0f} MB")
-    local_seconds, local_error = timed(*da.compute(*rows(5_000_000)))
+    local_seconds, local_error = timed(*da.compute(*rows(5_000_000)), n_threads=2)
     print(
         f"Locally {local_seconds:.1f} s; the cluster takes {seconds / local_seconds:.2f} times that"
     )

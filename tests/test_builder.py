@@ -90,7 +90,7 @@ def test_weights_are_a_checked_read_only_copy(g):
     before = net.weights
     with pytest.raises(ValueError, match="read-only"):
         before[0] = 1
-    for bad, message in ([1, 2], "shape"), ([1, np.nan, 2], "finite"), ([1, 1e60, 2], "float32"):
+    for bad, message in ([1, 2], "shape"), ([1, np.nan, 2], "finite"), ([1, 1e60, 2], "dtype"):
         with pytest.raises(ValueError, match=message):
             net.weights = bad
     with pytest.raises(KeyError, match="no link from 'x' to 'y'"):

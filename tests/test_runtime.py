@@ -4,6 +4,7 @@ import os
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from importlib.util import find_spec
 from pathlib import Path
 
 import numpy as np
@@ -142,3 +143,34 @@ def test_the_caller_keeps_its_denormals():
     mx.train(net, [0, 1], [1, 0], "adam", 2, callback=lambda _: seen.append(tiny / 2 > 0))
     assert seen == [True, True]
     assert tiny / 2 > 0
+
+
+def test_optional_packages_are_not_needed():
+    code = """
+    import sys
+    class Hide:
+        def find_spec(self, name, path, target=None):
+            if name.split(".")[0] in ("pandas", "polars", "onnx", "dask", "distributed"):
+                raise ModuleNotFoundError(name, name=name)
+    sys.meta_path.insert(0, Hide())
+    import mixlet as mx
+    model = mx.NetRegressor(max_iter=2).fit([[0], [1], [2], [3], [4]], [0, 1, 2, 3, 4])
+    try:
+        model.to_onnx()
+    except ImportError as error:
+        print(error)
+    """
+    assert "pip install onnx" in run_python(code)
+
+
+@pytest.mark.skipif(not find_spec("torch"), reason="PyTorch is not installed")
+def test_beside_pytorch():
+    code = """
+    import torch
+    error = net.error(X, T)
+    for _ in range(20):
+        torch.ones(300, 300) @ torch.ones(300, 300)
+        assert net.error(X, T) == error
+    print("fine")
+    """
+    assert run_python(BUSY + code) == "fine\n"

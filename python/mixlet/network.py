@@ -430,9 +430,9 @@ class Network:
         return cls._of(**record)
 
     def _representable(self, values: ArrayLike, name: str) -> Array:
-        values = _checks.finite(values, name)
-        fits = abs(values) <= np.finfo(self.dtype).max
-        _checks.require_all(fits, values, name, f"numbers that fit {self.dtype}")
+        values = _checks.floats(values, name)
+        fits = abs(values) <= min(np.finfo(self.dtype).max, np.finfo(values.dtype).max)
+        _checks.require_all(fits, values, name, "finite numbers that fit the network's dtype")
         return values.astype(self.dtype)
 
     def _like_weights(self, values: ArrayLike, name: str) -> Array:

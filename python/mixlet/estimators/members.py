@@ -129,8 +129,8 @@ class Job:
             return np.empty(0)
         X, T = self.held_out.view(self.features), self.held_out.T
 
-        def assess(weights: Array, widening: float) -> Array:
-            net = self.task.widen(member.network.copy(weights=weights), widening)
-            return self.task.assess(replace(member, network=net), X, T)
+        def assess(net: Network) -> list[Array]:
+            widened = (self.task.widen(net, amount) for amount in self.task.widenings)
+            return [self.task.assess(replace(member, network=wide), X, T) for wide in widened]
 
-        return np.array([[assess(w, amount) for amount in self.task.widenings] for w in stages])
+        return np.array([assess(member.network.copy(weights=weights)) for weights in stages])

@@ -75,7 +75,8 @@ class Values(Task):
 class Classes(Task):
     """Classification, in which widening is a softmax's temperature."""
 
-    widenings = np.linspace(-0.5, 1.25, 8)
+    # Never sharper: a fold with no mistakes in it would always ask for that.
+    widenings = np.linspace(0, 1.2, 5)
 
     def widen(self, net: Network, amount: float) -> Network:
         """Divide the logits by ``exp(amount)``."""

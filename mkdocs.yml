@@ -1,0 +1,35 @@
+site_name: mixlet
+nav:
+  - index.md
+  - Guide:
+      - estimators.md
+      - distributions.md
+      - targets.md
+      - networks.md
+      - evidence.md
+      - export.md
+      - large-data.md
+  - examples/README.md
+  - api.md
+  - benchmarks.md
+  - Internals:
+      - architecture.md
+      - file-format.md
+theme: readthedocs
+plugins:
+  - search
+  - mkdocstrings:
+      handlers:
+        python:
+          options:
+            docstring_style: numpy
+            docstring_options: { warnings: false }
+            # The estimators' docstrings are put together at import.
+            force_inspection: true
+            inherited_members: true
+            filters: ["!^_", "!_request$", "!^get_metadata_routing$", "!^(count|index)$"]
+            heading_level: 3
+            show_root_heading: true
+            show_root_full_path: false
+            show_bases: false
+            show_source: false

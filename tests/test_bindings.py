@@ -1,0 +1,124 @@
+"""No argument that Python can pass, even to the private core, crashes the process."""
+
+import contextlib
+import random
+
+import numpy as np
+import pytest
+
+import mixlet as mx
+from helpers import LOSSES
+from mixlet import _core
+
+NET = mx.Network.mlp(2, [3], mx.losses.MixtureNLL(2), random_state=0)
+X, T, W = np.ones((5, 2)), np.ones(5), NET.weights
+DATA, ONES = (X, T, None), np.ones((5, 2, 1))
+ODD = [
+    None,
+    -1,
+    0,
+    3,
+    np.nan,
+    "cdf",
+    (),
+    (X,),
+    (X, X, X),
+    (T, T, T),
+    [],
+    np.empty(0),
+    np.empty((0, 2)),
+    np.float64(1),
+]
+ODD += [
+    X,
+    X.T,
+    T,
+    W[::-1],
+    W * np.nan,
+    ONES * np.inf,
+    -ONES,
+    0 * ONES,
+    ONES[:, :0],
+    np.array(1.0),
+    np.arange(9),
+    np.array([-5, 99]),
+]
+
+
+def minimize(solver, weights, max_iter, penalties):
+    return NET._engine.objective(DATA, penalties, False, 2).minimize(solver, weights, max_iter)
+
+
+def query(weights, means, scales, dof, factors, families, points):
+    batch = _core.Batch(weights, means, scales, dof, factors, families, 2)
+    batch.moments(True), batch.sample(2, 0), batch.modes(0.1, 5)
+    batch.density(points, True), batch.highest_density_region(points[:, 0, 0])
+    for name in "cdf", "quantile", "crps", "excess_above", "log_mass":
+        batch.answer(name, points, points)
+
+
+graph = NET.topology
+CALLS = [
+    (NET._engine.evaluate, [W, DATA, True, 2]),
+    (NET._engine.row_errors, [W, DATA, 2]),
+    (NET._engine.forward, [NET._engine.pack(W), X, True, 2]),
+    (NET._engine.jacobian, [W, X, 2]),
+    (NET._engine.curvature, [W, DATA, True, W, 2]),
+    (NET._engine.output_covariance, [W, X, W, 2]),
+    (NET._engine.layers, [W]),
+    (_core.posterior_root, [np.eye(5), T]),
+    (lambda *view: NET._run(_core.View(*view), False, 2), [X, np.arange(3), np.zeros((2, 8))]),
+    (
+        minimize,
+        [
+            _core.AdamOptions(_core.Batching(2, 0, 1), 0.1, 0, True, 0, [0], 1, 0.9),
+            W.copy(),
+            2,
+            W**2,
+        ],
+    ),
+    (minimize, [_core.ScgOptions(5, 0), W.copy(), 2, W**2]),
+    (
+        _core.Engine64,
+        [
+            graph.offsets,
+            graph.sources,
+            0 * graph.depths,
+            graph.depths,
+            graph.inputs,
+            graph.outputs,
+            "MixtureNLL",
+            NET.loss._core_options(),
+        ],
+    ),
+    *(
+        (
+            query,
+            [X / 2, ONES * [[0.2], [0.7]], ONES, 3 * ONES, None, [family._core()], ONES[:, :1] / 2],
+        )
+        for loss in [LOSSES[3], *LOSSES[8:]]
+        for family in loss.families[:1]
+    ),
+]
+
+
+@pytest.mark.parametrize(("function", "arguments"), CALLS)
+@pytest.mark.filterwarnings("ignore")
+def test_odd_arguments_raise_or_return(function, arguments):
+    function(*arguments)
+    dice, n_refused = random.Random(0), 0
+    for place in range(len(arguments)):
+        for odd in ODD:
+            for n_changes in 1, 2:
+                changed = [
+                    *arguments[:place],
+                    odd.copy() if isinstance(odd, np.ndarray) else odd,
+                    *arguments[place + 1 :],
+                ]
+                if n_changes == 2:
+                    changed[dice.randrange(len(changed))] = dice.choice(ODD[:12])
+                with contextlib.suppress(ValueError, TypeError, IndexError, RuntimeError):
+                    function(*changed)
+                    continue
+                n_refused += 1
+    assert n_refused > len(ODD) / 2
