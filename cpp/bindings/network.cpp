@@ -71,6 +71,7 @@ Dataset dataset_of(const py::tuple& data, bool is_validation = false) {
 // What a NetworkObjective borrows.
 template <class T>
 struct Owned {
+  py::object engine;
   py::tuple arrays;
   Dataset dataset;
   std::vector<T> penalties;
@@ -143,12 +144,13 @@ Array<T> row_errors(const Engine<T>& engine, const Array<T>& weights, const py::
 }
 
 template <class T>
-std::unique_ptr<Objective<T>> objective(const Engine<T>& engine, const py::tuple& data,
+std::unique_ptr<Objective<T>> objective(const py::object& engine, const py::tuple& data,
                                         const Array<T>& penalties, bool is_validation,
                                         Threads n_threads) {
   const auto values = span_of(penalties);
-  Owned<T> owned{data, dataset_of(data, is_validation), {values.begin(), values.end()}};
-  return std::make_unique<OwningObjective<T>>(engine, std::move(owned), thread_count(n_threads));
+  Owned<T> owned{engine, data, dataset_of(data, is_validation), {values.begin(), values.end()}};
+  return std::make_unique<OwningObjective<T>>(engine.cast<const Engine<T>&>(), std::move(owned),
+                                              thread_count(n_threads));
 }
 
 template <class T>
@@ -214,7 +216,7 @@ void bind_engine(py::module_& module, const char* name) {
       .def("forward", &forward<T>)
       .def("evaluate", &evaluate<T>)
       .def("row_errors", &row_errors<T>)
-      .def("objective", &objective<T>, py::keep_alive<0, 1>())
+      .def("objective", &objective<T>)
       .def("jacobian", &jacobian<T>)
       .def("curvature", &curvature<T>)
       .def("output_covariance", &output_covariance<T>);

@@ -268,7 +268,7 @@ class NetEstimator(BaseEstimator):
             len(rows),
             len(inputs.plain),
             task.loss.n_outputs,
-            task.evidence_loss.n_outputs,
+            task.evidence_loss,
         )
         n_folds = earlier.n_folds if earlier else policy.n_folds(len(rows))
         race = Race(task, inputs, rows, validation, seed, n_folds, n_threads)
@@ -322,8 +322,8 @@ class NetEstimator(BaseEstimator):
         for name in set(_FITTED) & set(record):
             setattr(estimator, name, record[name])
         model = estimator.model_
-        if model.n_columns != estimator.n_features_in_ or not np.isclose(model.weights.sum(), 1):
-            raise ValueError("its parts do not fit together")
+        if model.n_columns != estimator.n_features_in_:
+            raise ValueError("its numbers of columns do not agree")
         # One prediction exercises every part, so a malformed file fails here and not later.
         estimator._predict(np.broadcast_to(0.0, (1, model.n_columns)))
         return estimator

@@ -16,6 +16,7 @@ from mixlet.families import Family
 from mixlet.losses import Loss
 from mixlet.mixture import Mixture
 from mixlet.network import Network
+from mixlet.rows import Feature
 
 _CHUNK_VALUES = 2**21  # outputs of all members together, for one chunk of rows
 
@@ -94,6 +95,19 @@ class Model:
     families: tuple[Family, ...]
     seed: int
     n_folds: int
+
+    def __post_init__(self) -> None:
+        # A model can also come from a file.
+        tables = [member.features for member in self.members]
+        if not (
+            all(0 <= j < self.n_columns and isinstance(c, list) for j, c in self.categories.items())
+            and all(t.ndim == 2 and t.shape[1] == len(Feature._fields) for t in tables)
+            and all(np.isfinite(array).all() for array in [self.center, self.scale, *tables])
+            and np.all(self.scale > 0)
+            and np.all(self.weights > 0)
+            and np.isclose(self.weights.sum(), 1)
+        ):
+            raise ValueError("the model's parts do not fit together")
 
     @property
     def loss(self) -> Loss:

@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from mixlet.evidence import Evidence, as_evidence
+from mixlet.losses import Loss
 from mixlet.solvers import SCG, Adam, Solver, as_solver
 
 MIN_SCALE = 1e-3  # in standard deviations of the target
@@ -56,9 +57,9 @@ class Settings:
 
 
 def recipes(
-    settings: Settings, n_rows: int, n_inputs: int, n_outputs: int, n_simple_outputs: int
+    settings: Settings, n_rows: int, n_inputs: int, n_outputs: int, simple_loss: Loss
 ) -> list[Recipe]:
-    """Return the recipes that compete. A simple member has `n_simple_outputs`."""
+    """Return the recipes that compete. Simple members are trained with `simple_loss`."""
     epochs = int(np.clip(max(350_000, 12_000 * n_rows**0.5) / n_rows, 2, 500 + 4 * n_rows))
     batch_size = 64 if n_rows < 2500 else 128 if n_rows < 100_000 else 256
     adam = Adam(0.01, batch_size, warmup=0.05, clip_norm=10, averaging=0.99)
@@ -88,11 +89,12 @@ def recipes(
         linear = replace(
             simple, name="linear", hidden=(), max_iter=300, weight_decay=Evidence(update_every=25)
         )
-        candidates = [linear, simple] if n_rows <= 1000 else [linear]
+        # Only a regression gets error bars; without them, the hidden units are too sure.
+        candidates = [linear, simple] if n_rows <= 1000 and simple_loss.has_noise else [linear]
     else:
         candidates = [replace(simple, hidden=hidden, skip=False, weight_decay=Evidence())]
     for recipe in candidates:
-        if _evidence_is_quick(recipe, n_rows, n_inputs, n_simple_outputs):
+        if _evidence_is_quick(recipe, n_rows, n_inputs, simple_loss.n_outputs):
             found.append(replace(recipe, activation=settings.activation or recipe.activation))
     if settings.max_iter is not None:
         found = [replace(recipe, max_iter=settings.max_iter) for recipe in found]
