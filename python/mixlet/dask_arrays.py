@@ -68,7 +68,11 @@ def _call(model: Any, name: str, X: Array, arguments: Any, options: Any) -> Any:
 
 def _chunks(array: Any) -> list[Any]:
     """Return the delayed chunks of whole rows."""
-    return list(array.rechunk(dict.fromkeys(range(1, array.ndim), -1)).to_delayed().ravel())
+    return list(
+        array.rechunk(dict.fromkeys(range(1, array.ndim), -1))
+        .to_delayed(optimize_graph=False)
+        .ravel()
+    )
 
 
 class DaskData:
@@ -124,7 +128,7 @@ class DaskData:
 
         share, shared_weights = dask.delayed(_share), dask.delayed(weights, traverse=False)
         tasks = [
-            share(self._shared[0], shared_weights, rows, start, with_gradient, self._n_threads)
+            share(self._shared[0], shared_weights, start, with_gradient, self._n_threads, *rows)
             for start, rows in self._chunks
         ]
         # Added in the chunks' order, so the result does not depend on who computed what.
@@ -133,7 +137,7 @@ class DaskData:
 
 
 def _share(
-    net: Network, weights: Array, rows: list[Array], start: int, with_gradient: bool, n_threads: int
+    net: Network, weights: Array, start: int, with_gradient: bool, n_threads: int, *rows: Array
 ) -> tuple[float, Array]:
     try:
         return net._engine.evaluate(weights, net._data(*rows), with_gradient, n_threads)

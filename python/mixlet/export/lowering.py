@@ -40,9 +40,10 @@ def layers(net: Network, inputs: Vector) -> Vector:
             sources, weights = [0], np.zeros((len(biases), 1))
         a = gather(sources).dense(weights, biases)
         name = ACTIVATIONS[activation]
-        blocks.append(
-            a if name == "identity" else a * a.apply("sigmoid") if name == "silu" else a.apply(name)
-        )
+        if name == "silu":  # onnxruntime 1.20 fuses a * sigmoid(a) into a kernel that lacks float64
+            blocks.append(a / ((a * -1).apply("exp") + 1))
+        else:
+            blocks.append(a if name == "identity" else a.apply(name))
         starts.append(starts[-1] + a.width)
     return gather(output_lines).cast(np.float64)
 

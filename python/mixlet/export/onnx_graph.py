@@ -73,8 +73,9 @@ class _Graph:
         return self.constants[-1].name
 
     def node(self, kind: str, *inputs: str, **attributes: Any) -> str:
-        self.nodes.append(helper.make_node(kind, inputs, [f"v{len(self.nodes)}"], **attributes))
-        return f"v{len(self.nodes) - 1}"
+        name = f"v{len(self.nodes)}"
+        self.nodes.append(helper.make_node(kind, inputs, [name], name, **attributes))
+        return name
 
     def translate(self, vector: Vector) -> str:
         operands = [self.name_of(operand) for operand in vector.operands]
