@@ -24,7 +24,9 @@ mx.init.normal(net, std=0.5)
 print(f"From random weights, 30 iterations: {mx.train(net, t, x, scg, max_iter=30).error:.1f}")
 
 # Better: put each component on a branch. The means come from k-means, and the rest by eye.
-mx.init.normal(net, std={"hidden": 1, "logits": 0.25, "log_scales": 0.1, "means": 0.1})
+# These are raw units, as in the worksheet. Standardised data would converge sooner.
+spreads = {"hidden": 1, "logits": 0.25, "log_scales": 0.1, "means": 0.1}
+mx.init.normal(net, spreads, random_state=0)
 clusters = mx.init.kmeans(net, x, X=t, random_state=0)
 mx.init.mixture(net, weights=[0.4, 0.2, 0.4], means=clusters.means, scales=[0.025, 0.125, 0.025])
 

@@ -7,7 +7,7 @@ import mixlet as mx
 
 random = np.random.default_rng(0)
 y = random.uniform(0, 1, 1000)
-X = (y + 0.3 * np.sin(2 * np.pi * y) + random.uniform(-0.1, 0.1, 1000))[:, None]
+X = (y + 0.3 * np.sin(2 * np.pi * y) + random.normal(0, 0.03, 1000))[:, None]
 
 model = mx.MDNRegressor(random_state=0).fit(X, y)
 

@@ -18,4 +18,5 @@ print("  90% region         ", night.hdr(0.9)[0].round().tolist())
 
 ax = mx.plot.hdr(model, hour, direction)
 ax.set(xlabel="hour", ylabel="direction, degrees", ylim=(0, 360))
+ax.legend(loc="center left")
 ax.figure.savefig("wind.png")
