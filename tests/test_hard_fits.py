@@ -163,8 +163,8 @@ def test_linear_data_is_fitted_as_well_as_by_least_squares(n_rows, n_columns, si
 
 
 def test_the_inverse_problem():
-    t, x = inverse_problem(100, 3000)
-    scores = [fit(a[:, None], b).score(t[:, None], x) for a, b in map(inverse_problem, range(5))]
+    t, x = inverse_problem(100, 20_000)
+    scores = [fit(a[:, None], b).score(t[:, None], x) for a, b in map(inverse_problem, range(10))]
     assert np.median(scores) >= 1.03
 
 

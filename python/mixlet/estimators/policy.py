@@ -69,7 +69,8 @@ def recipes(
         return [_as_asked(plain, settings, n_inputs, n_outputs)]
 
     # Plain networks suit data with little noise, and decayed ones smooth functions with more.
-    found = [plain, replace(plain, name="decayed", solver=replace(adam, decoupled_decay=0.1))]
+    decayed = replace(adam, decoupled_decay=0.3 if n_rows < 500 else 0.1)
+    found = [plain, replace(plain, name="decayed", solver=decayed)]
     simple = Recipe(
         "smooth", (8,), "tanh", SCG(), 600, Evidence("input"), skip=True, is_simple=True
     )
