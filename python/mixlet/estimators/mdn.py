@@ -208,9 +208,10 @@ class MDNRegressor(MultiOutputMixin, RegressorMixin, NetEstimator):
         n_components = (
             policy.n_components(len(rows)) if self.n_components is None else self.n_components
         )
-        ceilings = np.where(
-            [f.is_log for f in targets.families], floors + policy.MAX_LOG_SCALE, np.inf
-        )
+        # Nothing else stops a component with no weight from growing until it swamps the variance.
+        is_log = [family.is_log for family in targets.families]
+        widest = np.maximum(policy.MAX_SCALE, targets.ranges / targets.scale)
+        ceilings = floors + np.where(is_log, policy.MAX_LOG_SCALE, widest)
         if covariance == "spherical":
             ceilings[:] = ceilings.min()
         loss = MixtureNLL(

@@ -16,6 +16,7 @@ from mixlet.losses import Loss
 from mixlet.solvers import SCG, Adam, Solver, as_solver
 
 MIN_SCALE = 1e-3  # in standard deviations of the target
+MAX_SCALE = 20.0  # likewise, unless the target's range is more
 MAX_LOG_SCALE = 1.25  # in those of log y: a lognormal's mean grows as exp(scale^2 / 2)
 MOST_FULL_TARGETS = 8  # with more, the covariance is diagonal
 MOST_MEMBERS = 12  # of one recipe

@@ -66,6 +66,7 @@ class Numbers(Targets):
     def _describe(self, values: Array, counts: Array | None) -> None:
         bulks = [Bulk.of(column, counts) for column in values.T]
         self.steps = np.array([bulk.step for bulk in bulks])
+        self.ranges = np.array([bulk.high - bulk.low for bulk in bulks])
         self.center = np.array([bulk.center for bulk in bulks])
         self.scale = np.array([bulk.spread or 1e-6 * (abs(bulk.center) or 1) for bulk in bulks])
 
