@@ -21,7 +21,7 @@ def table(n_rows=120):
 
 def _fit(cls, y, **settings):
     quick = {"hidden": (4,), "solver": "adam", "max_iter": 8, "n_members": 2, "random_state": 0}
-    return cls(**quick | settings).fit(table(), y)
+    return cls(**quick | settings).fit(table(len(y)), y)
 
 
 _x = table().iloc[:, 0].fillna(0).to_numpy()
@@ -30,7 +30,12 @@ _FAMILIES = [mx.families.VonMises(-4, 4), mx.families.Normal(low=0), "student_t"
 _MAKERS = {
     "simple": lambda: _fit(mx.MDNRegressor, _Y[:, 0], hidden=None, solver=None, n_components=2),
     "binned": lambda: _fit(
-        mx.NetRegressor, np.sin(9 * _x), hidden=None, solver=None, max_iter=60, n_members=1
+        mx.NetRegressor,
+        np.sin(9 * table(600).iloc[:, 0].fillna(0)),
+        hidden=None,
+        solver=None,
+        max_iter=60,
+        n_members=1,
     ),
     "full": lambda: _fit(mx.MDNRegressor, _Y[:, :3], n_components=2, solver=mx.solvers.Adam(0.02)),
     "spherical": lambda: _fit(mx.MDNRegressor, _Y[:, :2], covariance="spherical", solver="scg"),

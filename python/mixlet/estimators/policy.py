@@ -21,6 +21,7 @@ MAX_LOG_SCALE = 1.25  # in those of log y: a lognormal's mean grows as exp(scale
 MOST_FULL_TARGETS = 8  # with more, the covariance is diagonal
 MOST_MEMBERS = 12  # of one recipe
 MOST_IN_ALL = 20
+_FEW_ROWS = 500  # with fewer: no bins, fewer components and stronger decay
 
 
 @dataclass(frozen=True)
@@ -70,7 +71,7 @@ def recipes(
         return [_as_asked(plain, settings, n_inputs, n_outputs)]
 
     # Plain networks suit data with little noise, and decayed ones smooth functions with more.
-    decayed = replace(adam, decoupled_decay=0.3 if n_rows < 500 else 0.1)
+    decayed = replace(adam, decoupled_decay=0.3 if n_rows < _FEW_ROWS else 0.1)
     found = [plain, replace(plain, name="decayed", solver=decayed)]
     simple = Recipe(
         "smooth", (8,), "tanh", SCG(), 600, Evidence("input"), skip=True, is_simple=True
@@ -78,7 +79,7 @@ def recipes(
     if settings.hidden is None:
         # Bins let a network react sharply to one column, as trees do.
         n_bins = min(16 if n_rows < 2500 else 32, 640 // n_inputs)
-        if n_bins >= 4 and n_rows >= 50:
+        if n_bins >= 4 and n_rows >= _FEW_ROWS:
             found.append(
                 replace(
                     plain,
@@ -105,7 +106,7 @@ def recipes(
 
 def n_components(n_rows: int) -> int:
     """Return the number of components of each member."""
-    return 4 if n_rows < 500 else 6
+    return 4 if n_rows < _FEW_ROWS else 6
 
 
 def n_folds(n_rows: int) -> int:
