@@ -30,6 +30,8 @@ find_package(Threads REQUIRED)
 include_directories(cpp)
 include_directories(SYSTEM cpp/third_party/eigen)
 link_libraries(Threads::Threads)
+# Otherwise Eigen's square root is approximate under AVX-512, and exact everywhere else.
+add_compile_definitions(EIGEN_FAST_MATH=0)
 if(MSVC)
   add_compile_options(/bigobj /Zc:preprocessor)
 else()

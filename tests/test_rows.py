@@ -7,6 +7,7 @@ import pytest
 from scipy import sparse
 
 import mixlet as mx
+from helpers import assert_close
 
 X = np.random.default_rng(0).integers(0, 2, size=(150, 3)).astype(float)
 T = X.sum(axis=1)
@@ -116,3 +117,23 @@ def test_input_noise_shrinks_a_slope_as_theory_says():
     net = mx.Network.mlp(1, [], random_state=0)
     mx.train(net, mx.RowView(x, None, [mx.Feature(0, noise=1)]), x, "adam", 30, random_state=0)
     assert net["x1", "y1"] == pytest.approx(0.5, abs=0.02)
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+@pytest.mark.parametrize("n_units", [16, 21])
+def test_wide_rows_that_are_used_in_place_give_the_same_bits(dtype, n_units):
+    net = mx.Network.mlp(131, [n_units], dtype=dtype, random_state=0)
+    table = np.random.default_rng(0).normal(size=(600, 132)).astype(dtype)
+    wide, target = table[::-2, :131], table[:300, 131]
+    for other in np.asfortranarray(wide), wide.astype(float), wide.copy():
+        np.testing.assert_equal(
+            net.error_and_gradient(wide, target), net.error_and_gradient(other, target)
+        )
+        np.testing.assert_array_equal(net.forward(wide), net.forward(other))
+    expected = mx.reference.error_and_gradient(net, wide, target)[1]
+    assert_close(net.error_and_gradient(wide, target)[1], expected, 1e-4)
+
+    net.weights = np.zeros(net.n_weights)
+    wide[70, 130] = np.inf
+    with pytest.raises(ValueError, match="inf in row 70, column 130"):
+        net.forward(wide)

@@ -14,4 +14,6 @@ struct Domain {
   std::string description = "finite numbers";  // follows "expected" in an error message
 };
 
+inline const Domain finite_numbers;
+
 }  // namespace mixlet

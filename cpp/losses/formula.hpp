@@ -55,7 +55,7 @@ class FormulaLoss final : public Loss<T> {
       const V error = formula_.error(row);
       sum += weigh(weight, error);
       if (tile.row_errors) error.store(tile.row_errors + r);
-      if (deltas) add_deltas(tile, weight, row.deltas, deltas + r);
+      if (deltas) scatter(tile, weight, row.deltas, deltas + r);
     }
     return sum_lanes(sum);
   }
@@ -78,7 +78,7 @@ class FormulaLoss final : public Loss<T> {
         formula_.error(dual_row);
         for (Index k = 0; k < shape_.n_outputs; ++k) row.deltas[k] = dual_row.deltas[k].tangent;
       }
-      add_deltas(tile, V::load(tile.sample_weights + r), row.deltas, products + r);
+      scatter(tile, V::load(tile.sample_weights + r), row.deltas, products + r);
     }
   }
 
@@ -129,12 +129,11 @@ class FormulaLoss final : public Loss<T> {
     for (Index k = 0; k < n_outputs; ++k) outputs[k] = V::load(lines + output_lines[k] * stride);
   }
 
-  void add_deltas(const LossTile<T>& tile, V weight, const V* deltas, T* lines) const {
+  void scatter(const LossTile<T>& tile, V weight, const V* deltas, T* lines) const {
     const Index n_outputs = shape_.n_outputs, stride = tile.stride;
     const Index* const output_lines = tile.output_lines;
     for (Index k = 0; k < n_outputs; ++k) {
-      T* const at = lines + output_lines[k] * stride;
-      (V::load(at) + weigh(weight, deltas[k])).store(at);
+      weigh(weight, deltas[k]).store(lines + output_lines[k] * stride);
     }
   }
 

@@ -56,11 +56,11 @@ class Loss {
 
   virtual const LossShape& shape() const = 0;
 
-  // Returns the weighted error, and adds its derivatives to the outputs' lines of `deltas`, unless
-  // that is null.
+  // Returns the weighted error, and writes its derivatives to the outputs' lines of `deltas`,
+  // unless that is null.
   virtual double error(const LossTile<T>& tile, T* deltas) const = 0;
 
-  // Adds, to the outputs' lines of `products`, the weighted curvature by the outputs times those
+  // Writes, to the outputs' lines of `products`, the weighted curvature by the outputs times those
   // lines of `tangents`.
   virtual void curvature(const LossTile<T>& tile, Curvature kind, const T* tangents,
                          T* products) const = 0;

@@ -40,22 +40,20 @@ void Derivatives<T>::jacobian(const RowSource& inputs, T* result) const {
   const PackedWeights<T> weights(plan_, weights_.data());
   const Selection rows{inputs.size()};
   const Index n_outputs = plan_.n_outputs(), n_inputs = plan_.n_inputs;
-  for_each_chunk({rows.count, tile_rows, n_outputs * engine_.work_per_row()}, n_threads_,
-                 [&](Chunk chunk) {
-                   TangentPasses<T> passes(plan_);
-                   chunk.for_each_tile([&](Index first, Index count) {
-                     read_inputs(inputs, rows, first, count, passes);
-                     passes.forward(weights.data());
-                     for (Index k = 0; k < n_outputs; ++k) {
-                       passes.differentiate_output(weights.data(), plan_.output_lines[k]);
-                       for (Index r = 0; r < count; ++r) {
-                         T* const row = result + ((first + r) * n_outputs + k) * n_inputs;
-                         for (Index i = 0; i < n_inputs; ++i)
-                           row[i] = passes.deltas()[i * tile_stride<T> + r];
-                       }
-                     }
-                   });
-                 });
+  const Chunks chunks(rows.count, tile_rows, n_outputs * engine_.work_per_row());
+  for_each_chunk(chunks, n_threads_, [&](Chunk chunk) {
+    TangentPasses<T> passes(plan_, weights.data());
+    chunk.for_each_tile([&](Index first, Index count) {
+      passes.forward(inputs, rows, first, count);
+      for (Index k = 0; k < n_outputs; ++k) {
+        passes.differentiate_output(plan_.output_lines[k]);
+        for (Index r = 0; r < count; ++r) {
+          T* const row = result + ((first + r) * n_outputs + k) * n_inputs;
+          for (Index i = 0; i < n_inputs; ++i) row[i] = passes.deltas()[i * tile_stride<T> + r];
+        }
+      }
+    });
+  });
 }
 
 template <class T>
@@ -68,22 +66,20 @@ void Derivatives<T>::curvature_products(const Dataset& data, Curvature kind,
   const bool exact = kind == Curvature::exact;
 
   const auto add_chunk = [&](Chunk chunk, T* products) {
-    TangentPasses<T> passes(plan_);
+    TangentPasses<T> passes(plan_, weights.data());
     TileReader<T> reader(engine_, data, rows);
     chunk.for_each_tile([&](Index first, Index count) {
-      const LossTile<T> tile = reader.read(first, count, passes);
-      passes.forward(weights.data());
+      const LossTile<T> tile = reader.forward(first, count, passes);
       if (exact) {
         passes.clear_deltas();
         engine_.loss().error(tile, passes.deltas());
-        passes.propagate_deltas(weights.data());
+        passes.propagate_deltas();
       }
       for (Index i = 0; i < directions.count; ++i) {
-        passes.forward_tangents(weights.data(), directions[i]);
+        passes.forward_tangents(directions[i]);
         passes.clear_delta_tangents();
         engine_.loss().curvature(tile, kind, passes.value_tangents(), passes.delta_tangents());
-        passes.backward_tangents(weights.data(), directions[i], exact,
-                                 products + i * plan_.n_packed);
+        passes.backward_tangents(directions[i], exact, products + i * plan_.n_packed);
       }
     });
     return 0.0;
@@ -121,31 +117,29 @@ void Derivatives<T>::output_covariance(const RowSource& inputs, std::span<const 
   const PackedDirections<T> directions(plan_, flat_directions);
   const Selection rows{inputs.size()};
   const Index n = plan_.n_outputs();
-  for_each_chunk({rows.count, tile_rows, directions.count * engine_.work_per_row()}, n_threads_,
-                 [&](Chunk chunk) {
-                   TangentPasses<T> passes(plan_);
-                   const Scratch<T> sums(n * n * tile_rows);
-                   const auto tangents = [&](Index k) {
-                     return passes.value_tangents() + plan_.output_lines[k] * tile_stride<T>;
-                   };
-                   chunk.for_each_tile([&](Index first, Index count) {
-                     read_inputs(inputs, rows, first, count, passes);
-                     passes.forward(weights.data());
-                     std::fill_n(sums.data(), n * n * tile_rows, T{0});
-                     for (Index d = 0; d < directions.count; ++d) {
-                       passes.forward_tangents(weights.data(), directions[d]);
-                       for (Index cell = 0; cell < n * n; ++cell) {
-                         const T *a = tangents(cell / n), *b = tangents(cell % n);
-                         for (Index r = 0; r < count; ++r)
-                           sums[cell * tile_rows + r] += a[r] * b[r];
-                       }
-                     }
-                     for (Index r = 0; r < count; ++r) {
-                       for (Index cell = 0; cell < n * n; ++cell)
-                         result[(first + r) * n * n + cell] = sums[cell * tile_rows + r];
-                     }
-                   });
-                 });
+  const Chunks chunks(rows.count, tile_rows, directions.count * engine_.work_per_row());
+  for_each_chunk(chunks, n_threads_, [&](Chunk chunk) {
+    TangentPasses<T> passes(plan_, weights.data());
+    const Scratch<T> sums(n * n * tile_rows);
+    const auto tangents = [&](Index k) {
+      return passes.value_tangents() + plan_.output_lines[k] * tile_stride<T>;
+    };
+    chunk.for_each_tile([&](Index first, Index count) {
+      passes.forward(inputs, rows, first, count);
+      std::fill_n(sums.data(), n * n * tile_rows, T{0});
+      for (Index d = 0; d < directions.count; ++d) {
+        passes.forward_tangents(directions[d]);
+        for (Index cell = 0; cell < n * n; ++cell) {
+          const T *a = tangents(cell / n), *b = tangents(cell % n);
+          for (Index r = 0; r < count; ++r) sums[cell * tile_rows + r] += a[r] * b[r];
+        }
+      }
+      for (Index r = 0; r < count; ++r) {
+        for (Index cell = 0; cell < n * n; ++cell)
+          result[(first + r) * n * n + cell] = sums[cell * tile_rows + r];
+      }
+    });
+  });
 }
 
 template class Derivatives<float>;

@@ -44,17 +44,15 @@ void Engine<T>::forward(std::span<const T> packed, const RowSource& inputs, bool
   const Selection rows{inputs.size()};
   const Index n_outputs = plan_.n_outputs();
   for_each_chunk({rows.count, tile_rows, work_per_row()}, n_threads, [&](Chunk chunk) {
-    TilePasses<T> passes(plan_);
+    TilePasses<T> passes(plan_, packed.data());
+    const Scratch<T> block(tile_rows * n_outputs + Pack<T>::size);
     chunk.for_each_tile([&](Index first, Index count) {
-      read_inputs(inputs, rows, first, count, passes);
-      passes.forward(packed.data());
+      passes.forward(inputs, rows, first, count);
       if (activate) {
         loss_->activate({count, tile_stride<T>, plan_.output_lines.data(), passes.values()});
       }
-      for (Index k = 0; k < n_outputs; ++k) {
-        const T* line = passes.values() + plan_.output_lines[k] * tile_stride<T>;
-        for (Index r = 0; r < count; ++r) outputs[(first + r) * n_outputs + k] = line[r];
-      }
+      lines_to_columns(passes.values(), plan_.output_lines, count, block.data(), n_outputs);
+      std::copy_n(block.data(), count * n_outputs, outputs + first * n_outputs);
     });
   });
 }
@@ -70,18 +68,17 @@ double Engine<T>::error(std::span<const T> weights, const Dataset& data, const S
   const Scratch<T> packed_gradient(width);
 
   const auto add_chunk = [&](Chunk chunk, T* chunk_gradient) {
-    TilePasses<T> passes(plan_);
+    TilePasses<T> passes(plan_, packed.data());
     TileReader<T> reader(*this, data, rows);
     double sum = 0;
     chunk.for_each_tile([&](Index first, Index count) {
       T errors[tile_rows];
-      LossTile<T> tile = reader.read(first, count, passes);
+      LossTile<T> tile = reader.forward(first, count, passes);
       if (row_errors) tile.row_errors = errors;
-      passes.forward(packed.data());
       if (with_gradient) passes.clear_deltas();
       sum += loss_->error(tile, with_gradient ? passes.deltas() : nullptr);
       if (row_errors) std::copy_n(errors, count, row_errors + first);
-      if (with_gradient) passes.backward(packed.data(), chunk_gradient);
+      if (with_gradient) passes.backward(chunk_gradient);
     });
     return sum;
   };

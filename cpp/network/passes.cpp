@@ -28,18 +28,29 @@ void activate_lines(T* values, T* memos, Index n_lines, Index n_rows) {
 }  // namespace
 
 template <class T>
-TilePasses<T>::TilePasses(const Plan& plan)
+TilePasses<T>::TilePasses(const Plan& plan, const T* weights, bool keeps_inputs)
     : plan_(plan),
+      weights_(weights),
       values_(plan.n_lines * stride),
       memos_(plan.n_lines * stride),
       deltas_(plan.n_lines * stride),
       gathered_(plan.most_sources * stride),
-      transposed_(tile_rows * transposed_width<T>) {}
+      transposed_(tile_rows * transposed_width<T>) {
+  if (!keeps_inputs && WideInputs<T>::suit(plan)) wide_inputs_.emplace(plan.layers[0], weights);
+}
 
 template <class T>
-void TilePasses<T>::forward(const T* weights) {
+void TilePasses<T>::forward(const RowSource& inputs, const Selection& rows, Index first,
+                            Index count) {
+  n_rows_ = count;
+  is_in_place_ =
+      wide_inputs_ && count == tile_rows &&
+      wide_inputs_->propagate(inputs.in_place<T>(rows, first), inputs.matrix.row_stride, values());
+  if (!is_in_place_) inputs.read(rows, first, count, &finite_numbers, values());
+
   for (const Layer& layer : plan_.layers) {
-    propagate(layer, weights, weights + layer.biases, values(), values());
+    if (!reads_in_place(layer))
+      propagate(layer, weights_, weights_ + layer.biases, values(), values());
     if (layer.activation == Activation::identity) continue;
     with_activation(layer.activation, [&]<class H>(H) {
       const Index start = layer.first_line * stride;
@@ -58,11 +69,11 @@ void TilePasses<T>::clear(T* deltas) const {
 }
 
 template <class T>
-void TilePasses<T>::backward(const T* weights, T* gradient) {
+void TilePasses<T>::backward(T* gradient) {
   for (const Layer& layer : plan_.layers | std::views::reverse) {
     apply_slopes(layer, deltas(), gradient);
     add_weight_gradient(layer, deltas(), values(), gradient);  // (5.53)
-    propagate_back(layer, weights, deltas(), deltas(), layer.n_input_sources,
+    propagate_back(layer, weights_, deltas(), deltas(), layer.n_input_sources,
                    layer.owns_sources);  // (5.56)
   }
 }
@@ -150,13 +161,11 @@ void TilePasses<T>::add_weight_gradient(const Layer& layer, const T* deltas, con
   constexpr Index width = transposed_width<T>;
   for (Index first = 0; first < layer.n_sources(); first += width) {
     const Index n_columns = std::min(width, layer.n_sources() - first);
-    for (Index column = 0; column < n_columns; column += V::size) {
-      std::array<const T*, V::size> lines;
-      for (Index i = 0; i < V::size; ++i) {  // the padding repeats the last source
-        lines[i] = values + layer.sources[first + std::min(column + i, n_columns - 1)] * stride;
-      }
-      T* const to = transposed_.data() + column;
-      for_each_pack(0, 1, [&](Index row) { transpose(lines, row, to + row * width, width); });
+    if (reads_in_place(layer)) {
+      wide_inputs_->copy_columns(first, n_columns, transposed_.data(), width);
+    } else {
+      lines_to_columns(values, std::span(layer.sources).subspan(first, n_columns), n_rows_,
+                       transposed_.data(), width);
     }
     multiply<T>({.a = deltas + layer.first_line * stride,
                  .a_row_stride = stride,

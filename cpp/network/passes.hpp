@@ -1,8 +1,12 @@
 // The forward and backward passes over one tile (PRML 5.3.1). All weights here are packed.
 #pragma once
 
+#include <optional>
+
 #include "network/plan.hpp"
+#include "network/rows.hpp"
 #include "network/tile.hpp"
+#include "network/wide_inputs.hpp"
 #include "runtime/pack.hpp"
 #include "runtime/scratch.hpp"
 
@@ -11,22 +15,21 @@ namespace mixlet {
 template <class T>
 class TilePasses {
  public:
-  explicit TilePasses(const Plan& plan);
-
-  // Starts a new tile, whose inputs the caller writes to the first lines of values().
-  void start(Index n_rows) { n_rows_ = n_rows; }
+  // All passes use these weights. With `keeps_inputs`, the inputs' lines are always filled.
+  TilePasses(const Plan& plan, const T* weights, bool keeps_inputs = false);
 
   // One line per unit each: z = h(a), and the error's derivative.
   T* values() const { return values_.data(); }
   T* deltas() const { return deltas_.data(); }
 
-  void forward(const T* weights);
+  // Starts a new tile: `count` rows, from position `first` of the selection.
+  void forward(const RowSource& inputs, const Selection& rows, Index first, Index count);
 
-  // Prepares the deltas. The caller then adds dE/dz to the outputs' lines.
+  // Prepares the deltas. The caller then writes dE/dz to the outputs' lines.
   void clear_deltas() { clear(deltas()); }
 
   // Propagates the deltas, and adds the tile's share to the gradient.
-  void backward(const T* weights, T* gradient);
+  void backward(T* gradient);
 
  protected:
   using V = Pack<T>;
@@ -59,14 +62,21 @@ class TilePasses {
   }
 
   const Plan& plan_;
+  const T* const weights_;
   Index n_rows_ = 0;
   Scratch<T> values_, memos_, deltas_;
 
  private:
+  bool reads_in_place(const Layer& layer) const {
+    return is_in_place_ && layer.n_input_sources > 0;
+  }
+
   // The layer's source lines side by side: in place if they already are, and otherwise a copy.
   const T* gather(const Layer& layer, const T* lines);
 
   Scratch<T> gathered_, transposed_;
+  std::optional<WideInputs<T>> wide_inputs_;  // if the first layer suits them
+  bool is_in_place_ = false;                  // whether this tile's inputs went that way
 };
 
 }  // namespace mixlet

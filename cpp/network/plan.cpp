@@ -141,7 +141,7 @@ class Planner {
 
   void find_owners() {
     std::vector<bool> reached(plan_.n_lines), owned(plan_.n_lines);
-    for (const Index line : plan_.output_lines) reached[line] = true;
+    for (const Index line : plan_.output_lines) reached[line] = owned[line] = true;
     for (Layer& layer : plan_.layers | std::views::reverse) {
       const auto lines = std::span(layer.sources).subspan(layer.n_input_sources);
       layer.owns_sources =

@@ -55,7 +55,7 @@ struct Plan {
   Index most_sources = 0;
   std::vector<Layer> layers;  // each reads only inputs and earlier layers
   std::vector<Index> output_lines;
-  std::vector<Index> lines_to_clear;  // those whose deltas no owning layer sets
+  std::vector<Index> lines_to_clear;  // those whose deltas neither the loss nor an owner sets
 
   // A stretch of weights that is consecutive in both the flat and the packed order.
   struct Run {

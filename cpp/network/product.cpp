@@ -17,14 +17,6 @@ constexpr int block_packs = 4;  // 32 registers
 constexpr int block_packs = 2;  // 16 registers
 #endif
 
-// Calls f(0) ... f(N - 1) with no loop, so that arrays indexed by the argument become registers.
-template <int N, class F>
-MIXLET_INLINE void unroll(const F& f) {
-  [&]<int... i>(std::integer_sequence<int, i...>) {
-    (f(i), ...);
-  }(std::make_integer_sequence<int, N>{});
-}
-
 // Computes `Rows` rows of C, from column `begin` to `end`, in blocks that are `Packs` wide.
 template <class T, int Rows, int Packs>
 [[gnu::flatten]] void multiply_strip(const Product<T>& product, Index row, Index begin, Index end) {

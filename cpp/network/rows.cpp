@@ -21,36 +21,33 @@ struct RowOffsets {
   std::array<Index, tile_rows> offsets;
 };
 
-template <class T>
-void read_column(const MatrixView& matrix, Index column, const RowOffsets& rows, T* line) {
-  const auto copy = [&](const auto* data) {
-    data += column * matrix.column_stride;
-    for (Index r = 0; r < rows.count; ++r) line[r] = static_cast<T>(data[rows.offsets[r]]);
-  };
-  if (matrix.is_double) {
-    copy(static_cast<const double*>(matrix.data));
-  } else {
-    copy(static_cast<const float*>(matrix.data));
-  }
+// Calls f with a pointer to the matrix's own type of number.
+template <class F>
+void with_data(const MatrixView& matrix, const F& f) {
+  matrix.is_double ? f(static_cast<const double*>(matrix.data))
+                   : f(static_cast<const float*>(matrix.data));
 }
 
-// Rows that lie side by side in the tile's own type move a square block at a time. Returns how many
-// columns that covers.
 template <class T>
-Index read_blocks(const MatrixView& matrix, const RowOffsets& rows, T* tile) {
+void read_column(const MatrixView& matrix, Index column, const RowOffsets& rows, T* line) {
+  with_data(matrix, [&](auto* data) {
+    data += column * matrix.column_stride;
+    for (Index r = 0; r < rows.count; ++r) line[r] = static_cast<T>(data[rows.offsets[r]]);
+  });
+}
+
+template <class T>
+void read_columns(const MatrixView& matrix, const RowOffsets& rows, T* tile) {
   constexpr Index size = Pack<T>::size;
-  if (matrix.column_stride != 1 || matrix.is_double != std::is_same_v<T, double> ||
-      rows.count % size != 0)
-    return 0;
-  const Index n_columns = matrix.n_columns / size * size;
-  for (Index r = 0; n_columns > 0 && r < rows.count; r += size) {
-    std::array<const T*, size> starts;
-    for (Index i = 0; i < size; ++i)
-      starts[i] = static_cast<const T*>(matrix.data) + rows.offsets[r + i];
-    for (Index j = 0; j < n_columns; j += size)
-      transpose(starts, j, tile + j * tile_stride<T> + r, tile_stride<T>);
+  if (matrix.column_stride == 1 && matrix.n_columns >= size && rows.count % size == 0) {
+    return with_data(matrix, [&](auto* data) {
+      columns_to_lines([&](Index r) { return data + rows.offsets[r]; }, rows.count,
+                       matrix.n_columns, tile);
+    });
   }
-  return n_columns;
+  for (Index j = 0; j < matrix.n_columns; ++j) {
+    read_column(matrix, j, rows, tile + j * tile_stride<T>);
+  }
 }
 
 // A tile's worth of standard normal draws, cut from a fixed table: fresh ones would cost more than
@@ -104,24 +101,6 @@ void read_features(const RowSource& source, const RowOffsets& rows, std::optiona
     }
     tile += tile_stride<T>;
   }
-}
-
-template <class T>
-bool all_inside(const T* tile, Index n_lines, Index count, const Domain& domain) {
-  using V = Pack<T>;
-  constexpr double largest = std::numeric_limits<T>::max();
-  const V low = std::max(domain.low, -largest), high = std::min(domain.high, largest);
-  const auto holds = [&](const auto& test) {
-    V passed = low <= high;
-    for (Index line = 0; line < n_lines; ++line) {
-      for (Index r = 0; r < count; r += V::size)
-        passed = passed & test(V::load(tile + line * tile_stride<T> + r));
-    }
-    return all(passed);
-  };
-  if (domain.allows_nan) return holds([&](V x) { return !((x < low) | (x > high)); });
-  return holds([&](V x) { return (low <= x) & (x <= high); }) &&
-         (!domain.whole_numbers || holds([](V x) { return floor(x) == x; }));
 }
 
 // Tiles are checked in any order, so the first offender has to be searched for.
@@ -185,9 +164,7 @@ void RowSource::read(const Selection& selection, Index first, Index count, const
     return read_features(*this, rows, random, tile);
   }
 
-  for (Index j = read_blocks(matrix, rows, tile); j < matrix.n_columns; ++j) {
-    read_column(matrix, j, rows, tile + j * tile_stride<T>);
-  }
+  read_columns(matrix, rows, tile);
   if (domain && !all_inside(tile, matrix.n_columns, count, *domain)) reject<T>(*this, *domain);
 }
 

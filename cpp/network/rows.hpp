@@ -6,7 +6,7 @@
 #include <optional>
 #include <span>
 #include <string>
-#include <vector>
+#include <type_traits>
 
 #include "losses/domain.hpp"
 #include "runtime/index.hpp"
@@ -50,6 +50,15 @@ struct RowSource {
 
   // Throws unless the indices and features fit the matrix.
   void check_bounds() const;
+
+  // The row at this position, if it and those after it can be used as they lie; otherwise null.
+  template <class T>
+  const T* in_place(const Selection& selection, Index position) const {
+    const bool is_plain = matrix.column_stride == 1 &&
+                          matrix.is_double == std::is_same_v<T, double> && !indices &&
+                          !selection.order && features.empty();
+    return is_plain ? static_cast<const T*>(matrix.data) + position * matrix.row_stride : nullptr;
+  }
 
   // Fills width() lines with `count` rows, from position `first` of the selection, and pads them
   // with zeros. Throws, naming the first such row, if a value is outside a given domain.

@@ -7,8 +7,8 @@
 namespace mixlet {
 
 template <class T>
-TangentPasses<T>::TangentPasses(const Plan& plan)
-    : Base(plan),
+TangentPasses<T>::TangentPasses(const Plan& plan, const T* weights)
+    : Base(plan, weights, /*keeps_inputs=*/true),
       sum_tangents_(plan.n_lines * stride),
       value_tangents_(plan.n_lines * stride),
       delta_tangents_(plan.n_lines * stride),
@@ -30,7 +30,7 @@ void TangentPasses<T>::for_each_slope(const Layer& layer, const F& f) const {
 }
 
 template <class T>
-void TangentPasses<T>::propagate_deltas(const T* weights) {
+void TangentPasses<T>::propagate_deltas() {
   T* const deltas = this->deltas();
   T* const bends = bends_.data();
   for (const Layer& layer : plan_.layers | std::views::reverse) {
@@ -39,44 +39,44 @@ void TangentPasses<T>::propagate_deltas(const T* weights) {
       (by_value * slope).store(deltas + at);
       (by_value * bend).store(bends + at);
     });
-    this->propagate_back(layer, weights, deltas, deltas, layer.n_input_sources, layer.owns_sources);
+    this->propagate_back(layer, weights_, deltas, deltas, layer.n_input_sources,
+                         layer.owns_sources);
   }
 }
 
 template <class T>
-void TangentPasses<T>::differentiate_output(const T* weights, Index output_line) {
+void TangentPasses<T>::differentiate_output(Index output_line) {
   T* const deltas = this->deltas();
   this->for_each_pack(0, plan_.n_lines, [=](Index at) { V(0.0).store(deltas + at); });
   std::fill_n(deltas + output_line * stride, tile_rows, T{1});
   for (const Layer& layer : plan_.layers | std::views::reverse) {  // (5.74)
     for_each_slope(
         layer, [=](Index at, V slope, V) { (V::load(deltas + at) * slope).store(deltas + at); });
-    this->propagate_back(layer, weights, deltas, deltas, 0, false);
+    this->propagate_back(layer, weights_, deltas, deltas, 0, false);
   }
 }
 
 template <class T>
-void TangentPasses<T>::forward_tangents(const T* weights, const T* direction) {
+void TangentPasses<T>::forward_tangents(const T* direction) {
   T* const sums = sum_tangents_.data();
   T* const values = value_tangents();
   for (const Layer& layer : plan_.layers) {  // (5.101) to (5.103)
     this->propagate(layer, direction, direction + layer.biases, this->values(), sums);
-    if (layer.has_hidden_sources()) this->propagate(layer, weights, nullptr, values, sums);
+    if (layer.has_hidden_sources()) this->propagate(layer, weights_, nullptr, values, sums);
     for_each_slope(layer,
                    [=](Index at, V slope, V) { (V::load(sums + at) * slope).store(values + at); });
   }
 }
 
 template <class T>
-void TangentPasses<T>::backward_tangents(const T* weights, const T* direction, bool exact,
-                                         T* product) {
+void TangentPasses<T>::backward_tangents(const T* direction, bool exact, T* product) {
   T* const tangents = delta_tangents();
   for (const Layer& layer : plan_.layers | std::views::reverse) {  // (5.107) to (5.111)
     const bool is_bent = exact && layer.activation != Activation::identity;
     this->apply_slopes(layer, tangents, product, is_bent ? bends_.data() : nullptr,
                        sum_tangents_.data());
     this->add_weight_gradient(layer, tangents, this->values(), product);
-    this->propagate_back(layer, weights, tangents, tangents, layer.n_input_sources,
+    this->propagate_back(layer, weights_, tangents, tangents, layer.n_input_sources,
                          layer.owns_sources);
     if (exact && layer.has_hidden_sources()) {
       this->add_weight_gradient(layer, this->deltas(), value_tangents(), product);

@@ -11,30 +11,31 @@ class TangentPasses : public TilePasses<T> {
   using Base = TilePasses<T>;
 
  public:
-  explicit TangentPasses(const Plan& plan);
+  TangentPasses(const Plan& plan, const T* weights);
 
   // One line per unit each: R{z}, and R{dE/dz}.
   T* value_tangents() const { return value_tangents_.data(); }
   T* delta_tangents() const { return delta_tangents_.data(); }
 
   // Like backward(), but it keeps what the exact curvature needs, and makes no gradient.
-  void propagate_deltas(const T* weights);
+  void propagate_deltas();
 
   // Leaves the derivatives of one output on the inputs' lines of deltas().
-  void differentiate_output(const T* weights, Index output_line);
+  void differentiate_output(Index output_line);
 
-  void forward_tangents(const T* weights, const T* direction);
+  void forward_tangents(const T* direction);
 
-  // Prepares the deltas' tangents. The caller then adds those of the outputs.
+  // Prepares the deltas' tangents. The caller then writes those of the outputs.
   void clear_delta_tangents() { this->clear(delta_tangents()); }
 
   // Adds the tile's share of the Hessian times the direction. Unless `exact`, it leaves out the
   // terms with deltas in them, which leaves the Gauss-Newton matrix and needs no propagate_deltas.
-  void backward_tangents(const T* weights, const T* direction, bool exact, T* product);
+  void backward_tangents(const T* direction, bool exact, T* product);
 
  private:
   using Base::plan_;
   using Base::stride;
+  using Base::weights_;
   using typename Base::V;
 
   // Calls f(position, h'(a), h''(a)) for each pack of the layer.

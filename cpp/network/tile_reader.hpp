@@ -20,14 +20,6 @@ class PackedWeights : public Scratch<T> {
 };
 
 template <class T>
-void read_inputs(const RowSource& inputs, const Selection& rows, Index first, Index count,
-                 TilePasses<T>& passes) {
-  static const Domain finite;
-  passes.start(count);
-  inputs.read(rows, first, count, &finite, passes.values());
-}
-
-template <class T>
 class TileReader {
  public:
   TileReader(const Engine<T>& engine, const Dataset& data, const Selection& rows)
@@ -36,12 +28,13 @@ class TileReader {
         rows_(rows),
         targets_(data.targets.width() * tile_stride<T>) {}
 
-  LossTile<T> read(Index first, Index count, TilePasses<T>& passes) {
+  // Runs the forward pass, and returns its outputs beside their targets.
+  LossTile<T> forward(Index first, Index count, TilePasses<T>& passes) {
     static const Domain not_negative{.low = 0, .description = "finite numbers, none negative"};
-    read_inputs(data_.inputs, rows_, first, count, passes);
+    passes.forward(data_.inputs, rows_, first, count);
     const LossShape& shape = engine_.loss().shape();
-    const bool has_intervals =
-        data_.targets.width() > shape.target_width;  // their ends can be infinite
+    // The ends of intervals can be infinite.
+    const bool has_intervals = data_.targets.width() > shape.target_width;
     data_.targets.read(rows_, first, count, has_intervals ? nullptr : &shape.domain,
                        targets_.data());
     if (data_.sample_weights) {

@@ -47,9 +47,10 @@ class Chunks {
   Index count() const { return count_; }
 
   Chunk operator[](Index i) const {
-    const auto boundary = [&](Index j) {
-      return std::min(n_rows_, j * n_tiles_ / count_ * tile_rows_);
-    };
+    // With only a few tiles, whole ones would share the rows out too unevenly.
+    const Index unit = n_tiles_ < 8 && tile_rows_ >= 64 ? tile_rows_ / 2 : tile_rows_;
+    const Index n_units = ceil_divide(n_rows_, unit);
+    const auto boundary = [&](Index j) { return std::min(n_rows_, j * n_units / count_ * unit); };
     return {boundary(i), boundary(i + 1), tile_rows_};
   }
 

@@ -4,9 +4,9 @@
 #pragma once
 
 #include <Eigen/Core>
-#include <array>
 #include <limits>
 #include <type_traits>
+#include <utility>
 
 #include "runtime/index.hpp"
 
@@ -30,23 +30,37 @@ struct Pack {
 #define MIXLET_EACH(expression)                               \
   Pack result;                                                \
   for (int i = 0; i < N; ++i) result.packets[i] = expression; \
-  return result;
+  return result
 #define MIXLET_UNARY(name, operation) \
-  MIXLET_INLINE friend Pack name(const Pack& a) { MIXLET_EACH(simd::operation(a.packets[i])) }
+  MIXLET_INLINE friend Pack name(const Pack& a) { MIXLET_EACH(simd::operation(a.packets[i])); }
 #define MIXLET_BINARY(name, operation)                           \
   MIXLET_INLINE friend Pack name(const Pack& a, const Pack& b) { \
-    MIXLET_EACH(simd::operation(a.packets[i], b.packets[i]))     \
+    MIXLET_EACH(simd::operation(a.packets[i], b.packets[i]));    \
   }
 
   Pack() = default;
+  // GCC's own copies go 16 bytes at a time, which stalls the next load of a whole register.
+  MIXLET_INLINE Pack(const Pack& other) { *this = other; }
+  MIXLET_INLINE Pack& operator=(const Pack& other) {
+    for (int i = 0; i < N; ++i) packets[i] = other.packets[i];
+    return *this;
+  }
   MIXLET_INLINE Pack(double value) {
     for (Packet& packet : packets) packet = simd::pset1<Packet>(static_cast<T>(value));
   }
 
-  MIXLET_INLINE static Pack broadcast(const T* value){
-      MIXLET_EACH(simd::pset1<Packet>(*value))} MIXLET_INLINE static Pack load(const T* values){
-      MIXLET_EACH(simd::ploadu<Packet>(values + i * packet_size))} MIXLET_INLINE
-      void store(T* values) const {
+  MIXLET_INLINE static Pack broadcast(const T* value) { MIXLET_EACH(simd::pset1<Packet>(*value)); }
+  MIXLET_INLINE static Pack load(const T* values) {
+    MIXLET_EACH(simd::ploadu<Packet>(values + i * packet_size));
+  }
+  // From the other precision.
+  template <class Other>
+  MIXLET_INLINE static Pack load(const Other* values) {
+    T converted[size];
+    for (Index i = 0; i < size; ++i) converted[i] = static_cast<T>(values[i]);
+    return load(converted);
+  }
+  MIXLET_INLINE void store(T* values) const {
     for (int i = 0; i < N; ++i) simd::pstoreu(values + i * packet_size, packets[i]);
   }
 
@@ -73,12 +87,13 @@ struct Pack {
 
   MIXLET_INLINE friend Pack operator>(const Pack& a, const Pack& b) { return b < a; }
   MIXLET_INLINE friend Pack operator>=(const Pack& a, const Pack& b) { return b <= a; }
-  MIXLET_INLINE friend Pack operator!(const Pack& mask){
-      MIXLET_EACH(simd::pandnot(simd::ptrue(mask.packets[i]), mask.packets[i]))} MIXLET_INLINE
-      friend Pack select(const Pack& mask, const Pack& if_true, const Pack& if_false){
-          MIXLET_EACH(simd::pselect(mask.packets[i], if_true.packets[i],
-                                    if_false.packets[i]))} MIXLET_INLINE
-      friend bool any(const Pack& mask) {
+  MIXLET_INLINE friend Pack operator!(const Pack& mask) {
+    MIXLET_EACH(simd::pandnot(simd::ptrue(mask.packets[i]), mask.packets[i]));
+  }
+  MIXLET_INLINE friend Pack select(const Pack& mask, const Pack& if_true, const Pack& if_false) {
+    MIXLET_EACH(simd::pselect(mask.packets[i], if_true.packets[i], if_false.packets[i]));
+  }
+  MIXLET_INLINE friend bool any(const Pack& mask) {
     Packet merged = mask.packets[0];
     for (int i = 1; i < N; ++i) merged = simd::por(merged, mask.packets[i]);
     return simd::predux_any(merged);
@@ -90,9 +105,11 @@ struct Pack {
   MIXLET_INLINE Pack& operator*=(const Pack& other) { return *this = *this * other; }
 
   // a * b + c
-  MIXLET_INLINE friend Pack multiply_add(const Pack& a, const Pack& b, const Pack& c){
-      MIXLET_EACH(simd::pmadd(a.packets[i], b.packets[i], c.packets[i]))} MIXLET_INLINE friend T
-      sum_lanes(const Pack& a) {
+  MIXLET_INLINE friend Pack multiply_add(const Pack& a, const Pack& b, const Pack& c) {
+    MIXLET_EACH(simd::pmadd(a.packets[i], b.packets[i], c.packets[i]));
+  }
+
+  MIXLET_INLINE friend T sum_lanes(const Pack& a) {
     Packet sum = a.packets[0];
     for (int i = 1; i < N; ++i) sum = simd::padd(sum, a.packets[i]);
     return simd::predux(sum);
@@ -109,23 +126,29 @@ struct Pack {
     using Integers = typename simd::unpacket_traits<Packet>::integer_packet;
     constexpr int n_bits = std::numeric_limits<T>::digits - 1;
     MIXLET_EACH(simd::preinterpret<Packet>(
-        simd::plogical_shift_left<n_bits>(simd::preinterpret<Integers>(a.packets[i]))))
+        simd::plogical_shift_left<n_bits>(simd::preinterpret<Integers>(a.packets[i]))));
   }
 #undef MIXLET_EACH
 #undef MIXLET_UNARY
 #undef MIXLET_BINARY
 };
 
-// Transposes the square block made of one pack from each line, starting at `offset`.
-template <class T>
-MIXLET_INLINE void transpose(const std::array<const T*, Pack<T>::size>& lines, Index offset, T* to,
-                             Index to_stride) {
-  using Packet = typename Pack<T>::Packet;
-  constexpr Index size = Pack<T>::size;
-  simd::PacketBlock<Packet, size> block;
-  for (Index i = 0; i < size; ++i) block.packet[i] = simd::ploadu<Packet>(lines[i] + offset);
+// Calls f(0) ... f(N - 1) with no loop, so that arrays indexed by the argument become registers.
+template <int N, class F>
+MIXLET_INLINE void unroll(const F& f) {
+  [&]<int... i>(std::integer_sequence<int, i...>) {
+    (f(i), ...);
+  }(std::make_integer_sequence<int, N>{});
+}
+
+// Transposes the square block whose row i starts at from(i), and stores its rows `stride` apart.
+template <class T, class From>
+[[gnu::flatten]] MIXLET_INLINE void transpose(const From& from, T* to, Index stride) {
+  using V = Pack<T>;
+  simd::PacketBlock<typename V::Packet, V::size> block;
+  unroll<V::size>([&](int i) { block.packet[i] = V::load(from(i)).packets[0]; });
   simd::ptranspose(block);
-  for (Index i = 0; i < size; ++i) simd::pstoreu(to + i * to_stride, block.packet[i]);
+  unroll<V::size>([&](int i) { simd::pstoreu(to + i * stride, block.packet[i]); });
 }
 
 template <class V>

@@ -13,6 +13,9 @@
 #ifndef _WIN32
 #include <pthread.h>
 #endif
+#if defined(__x86_64__) || defined(_M_X64)
+#include <emmintrin.h>
+#endif
 
 #include "runtime/denormals.hpp"
 #include "runtime/interrupt.hpp"
@@ -26,14 +29,23 @@ using Clock = std::chrono::steady_clock;
 // Long enough to bridge the gap between two evaluations of a solver, since waking takes ~50 us.
 constexpr auto spin_time = 200us;
 
+void relax() {
+#if defined(__x86_64__) || defined(_M_X64)
+  _mm_pause();
+#endif
+}
+
 // Returns whether `ready` came true within the spin time.
 bool spin_until(FunctionRef<bool()> ready) {
   const auto deadline = Clock::now() + spin_time;
-  while (!ready()) {
+  while (true) {
+    for (int i = 0; i < 50; ++i) {  // a system call would be slow to notice
+      if (ready()) return true;
+      relax();
+    }
     if (Clock::now() > deadline) return false;
     std::this_thread::yield();  // the thread that is awaited may be on this very core
   }
-  return true;
 }
 
 class Team {

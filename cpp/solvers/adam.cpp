@@ -30,25 +30,29 @@ class Adam {
   void step(const Vector<T>& gradient, double factor) {
     const double rate = learning_rate();
     step_ += 1;
-    // The corrections for starting both means at zero are folded into two numbers.
-    const double root = std::sqrt(1 - std::pow(beta2, step_));
-    const auto gain = static_cast<T>(rate * root / (1 - std::pow(beta1, step_)));
+    // The corrections for starting the means at zero are folded into three numbers.
+    const double root = std::sqrt(1 - (beta2_power_ *= beta2));
+    const auto gain = static_cast<T>(rate * root / (1 - (beta1_power_ *= beta1)));
     const auto share =
-        static_cast<T>((1 - options_.averaging) / (1 - std::pow(options_.averaging, step_)));
+        static_cast<T>((1 - options_.averaging) / (1 - (averaging_power_ *= options_.averaging)));
     const auto scale = static_cast<T>(clipped(factor, gradient));
+    const auto floor = static_cast<T>(epsilon * root), pull = static_cast<T>(rate);
 
-    // In slices, so that the six vectors stay in the nearest cache.
-    constexpr Index slice = 512;
-    for (Index first = 0; first < weights_.size(); first += slice) {
-      const auto part = [&](auto& vector) {
-        return vector.segment(first, std::min(slice, weights_.size() - first)).array();
-      };
-      const auto g = scale * part(gradient);
-      part(mean_) += T(1 - beta1) * (g - part(mean_));
-      part(mean_square_) += T(1 - beta2) * (g.square() - part(mean_square_));
-      part(weights_) -= gain * part(mean_) / (part(mean_square_).sqrt() + T(epsilon * root)) +
-                        T(rate) * part(decay_) * part(weights_);
-      if (options_.averaging > 0) part(average_) += share * (part(weights_) - part(average_));
+    // One loop, so that the other arithmetic hides behind the slow root and division.
+    const T* __restrict g = gradient.data();
+    const T* __restrict decay = decay_.data();
+    T* __restrict m = mean_.data();
+    T* __restrict v = mean_square_.data();
+    T* __restrict w = weights_.data();
+    T* __restrict average = average_.data();
+    const Index n = weights_.size();
+#pragma GCC ivdep
+    for (Index i = 0; i < n; ++i) {
+      const T slope = scale * g[i];
+      m[i] += T(1 - beta1) * (slope - m[i]);
+      v[i] += T(1 - beta2) * (slope * slope - v[i]);
+      w[i] -= gain * m[i] / (std::sqrt(v[i]) + floor) + pull * decay[i] * w[i];
+      average[i] += share * (w[i] - average[i]);
     }
   }
 
@@ -72,7 +76,7 @@ class Adam {
 
   const AdamOptions& options_;
   double n_steps_;
-  double step_ = 0;
+  double step_ = 0, beta1_power_ = 1, beta2_power_ = 1, averaging_power_ = 1;
   Vector<T> weights_, average_, mean_, mean_square_, decay_;
 };
 
