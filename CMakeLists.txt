@@ -65,7 +65,8 @@ if(MIXLET_PYTHON)
   find_package(Python REQUIRED COMPONENTS Interpreter Development.Module)
   find_package(pybind11 CONFIG REQUIRED)
 
-  add_library(bindings OBJECT cpp/bindings/network.cpp cpp/bindings/solvers.cpp cpp/bindings/mixture.cpp)
+  add_library(bindings OBJECT cpp/bindings/network.cpp cpp/bindings/solvers.cpp
+              cpp/bindings/mixture.cpp cpp/bindings/factors.cpp)
   target_link_libraries(bindings PRIVATE pybind11::module)
 
   foreach(isa IN LISTS MIXLET_ISAS)

@@ -12,6 +12,7 @@ from mixlet import _core
 
 NET = mx.Network.mlp(2, [3], mx.losses.MixtureNLL(2), random_state=0)
 X, T, W = np.ones((5, 2)), np.ones(5), NET.weights
+PACKED = NET._engine.pack(W)
 DATA, ONES = (X, T, None), np.ones((5, 2, 1))
 ODD = [
     None,
@@ -53,21 +54,37 @@ def query(weights, means, scales, dof, factors, families, points):
     batch = _core.Batch(weights, means, scales, dof, factors, families, 2)
     batch.moments(True), batch.sample(2, 0), batch.modes(0.1, 5)
     batch.density(points, True), batch.highest_density_region(points[:, 0, 0])
-    for name in "cdf", "quantile", "crps", "excess_above", "log_mass":
+    batch.log_likelihood(points, points + 1)
+    for name in "cdf", "quantile", "crps", "excess_above", "mass":
         batch.answer(name, points, points)
 
 
+def pool(rows, engine, weights, first_scale, ceilings, factors, shifts):
+    leverage = NET._fitted(), first_scale, ceilings
+    members = [(rows, (engine, weights), 0.5, leverage), (X, NET._fitted(), 0.5, None)]
+    _core.average(members, 2), _core.join(members, factors, shifts, 2)
+
+
+FACTORS = np.ones((5, 2, 2, 2))
 graph = NET.topology
 CALLS = [
     (NET._engine.evaluate, [W, DATA, True, 2]),
     (NET._engine.row_errors, [W, DATA, 2]),
-    (NET._engine.forward, [NET._engine.pack(W), X, True, 2]),
+    (NET._engine.forward, [PACKED, X, True, 2]),
     (NET._engine.jacobian, [W, X, 2]),
     (NET._engine.curvature, [W, DATA, True, W, 2]),
     (NET._engine.output_covariance, [W, X, W, 2]),
     (NET._engine.layers, [W]),
+    (pool, [X, NET._engine, PACKED, 2, T[:2], T[:3], T[:3]]),
+    (_core.factors_from_couplings, [np.ones((5, 2, 2)), ONES, 2]),
+    (_core.marginal_scales, [FACTORS, 2]),
+    (_core.reorder_factors, [FACTORS, [1, 0], 2]),
+    (_core.conditional_offsets, [FACTORS, ONES, 2]),
     (_core.posterior_root, [np.eye(5), T]),
-    (lambda *view: NET._run(_core.View(*view), False, 2), [X, np.arange(3), np.zeros((2, 8))]),
+    (
+        lambda *view: NET._engine.forward(PACKED, _core.View(*view), False, 2),
+        [X, np.arange(3), np.zeros((2, 8))],
+    ),
     (
         minimize,
         [

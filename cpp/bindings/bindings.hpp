@@ -12,6 +12,7 @@
 #include <vector>
 
 #include "bindings/gil.hpp"
+#include "mixture/batch.hpp"
 #include "runtime/cpu.hpp"
 #include "runtime/index.hpp"
 #include "runtime/interrupt.hpp"
@@ -24,6 +25,7 @@ namespace py = pybind11;
 void bind_network(py::module_& module);
 void bind_solvers(py::module_& module);
 void bind_mixture(py::module_& module);
+void bind_factors(py::module_& module);
 
 template <class T>
 using Array = py::array_t<T, py::array::c_style>;
@@ -46,8 +48,24 @@ inline void require_aligned(const py::array& array) {
   require(array.flags() & py::detail::npy_api::NPY_ARRAY_ALIGNED_, "an array is not aligned");
 }
 
+using Strided = py::array_t<double, 0>;
+
+template <int Rank>
+ArrayView<Rank> view_of(const Strided& array) {
+  require(array.ndim() == Rank, "an array has the wrong number of axes");
+  require_aligned(array);
+  ArrayView<Rank> view{array.data()};
+  for (int axis = 0; axis < Rank; ++axis) {
+    view.shape[axis] = array.shape(axis);
+    view.strides[axis] = stride_in_elements(array, axis);
+  }
+  return view;
+}
+
+using Threads = std::optional<int>;
+
 // Call it with the GIL held, since it reads the environment.
-inline int thread_count(std::optional<int> n_threads) {
+inline int thread_count(Threads n_threads) {
   return n_threads ? *n_threads : default_thread_count();
 }
 
@@ -66,7 +84,7 @@ auto without_gil(const Work& work, const std::function<void()>& on_poll = nullpt
 
 // Returns a new array, which fill(data, n_threads) fills without the GIL.
 template <class T = double, class Fill>
-Array<T> computed(std::vector<Index> shape, const Fill& fill, std::optional<int> n_threads = {}) {
+Array<T> computed(std::vector<Index> shape, const Fill& fill, Threads n_threads = {}) {
   Array<T> result(std::move(shape));
   T* const data = result.mutable_data();
   const int count = thread_count(n_threads);

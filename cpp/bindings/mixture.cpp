@@ -9,20 +9,6 @@
 namespace mixlet::bindings {
 namespace {
 
-using Strided = py::array_t<double, 0>;
-
-template <int Rank>
-ArrayView<Rank> view_of(const Strided& array) {
-  require(array.ndim() == Rank, "an array has the wrong number of axes");
-  require_aligned(array);
-  ArrayView<Rank> view{array.data()};
-  for (int axis = 0; axis < Rank; ++axis) {
-    view.shape[axis] = array.shape(axis);
-    view.strides[axis] = stride_in_elements(array, axis);
-  }
-  return view;
-}
-
 // A Batch that keeps its arrays alive.
 struct OwningBatch : Batch {
   using FamilyTuple = std::tuple<int, bool, double, double>;
@@ -92,12 +78,22 @@ Array<double> answer_by_name(const OwningBatch& batch, const std::string& name,
                                                     {"crps", Query::crps},
                                                     {"excess_above", Query::excess_above},
                                                     {"excess_below", Query::excess_below},
-                                                    {"mass", Query::mass},
-                                                    {"log_mass", Query::log_mass}};
+                                                    {"mass", Query::mass}};
   const auto first = batch.points(values), second = batch.points(upper_values);
   require(first.shape == second.shape, "the shapes of the bounds do not agree");
   return batch.computed({first.shape.begin(), first.shape.end()}, [&](double* data, int n_threads) {
     answer(batch, queries.at(name), first, second, data, n_threads);
+  });
+}
+
+Array<double> log_likelihood_of(const OwningBatch& batch, const Strided& lower_ends,
+                                const Strided& upper_ends) {
+  const auto lower = batch.points(lower_ends), upper = batch.points(upper_ends);
+  require(lower.shape == upper.shape, "the shapes of the bounds do not agree");
+  require(!batch.is_correlated(),
+          "censoring has no exact form under full covariance; use covariance='diag'");
+  return batch.computed({batch.n_rows(), lower.shape[1]}, [&](double* data, int n_threads) {
+    log_likelihood(batch, lower, upper, data, n_threads);
   });
 }
 
@@ -117,6 +113,7 @@ void bind_mixture(py::module_& module) {
                                      density(batch, points, as_log, data, n_threads);
                                    });
            })
+      .def("log_likelihood", &log_likelihood_of)
       .def("total_density",
            [](const OwningBatch& batch, const Strided& values, const Strided& row_weights) {
              const auto points = batch.points(values);

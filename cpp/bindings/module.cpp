@@ -6,6 +6,7 @@ PYBIND11_MODULE(MIXLET_MODULE, module) {
   mixlet::bindings::bind_solvers(module);
   mixlet::bindings::bind_network(module);
   mixlet::bindings::bind_mixture(module);
+  mixlet::bindings::bind_factors(module);
   module.def("describe_build", &mixlet::describe_build);
   module.def("default_thread_count", &mixlet::default_thread_count);
 }

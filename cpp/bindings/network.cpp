@@ -1,11 +1,13 @@
 #include <cstdint>
 #include <memory>
 #include <string>
+#include <tuple>
 #include <utility>
 
 #include "bindings/bindings.hpp"
 #include "network/derivatives.hpp"
 #include "network/engine.hpp"
+#include "network/ensemble.hpp"
 #include "network/objective.hpp"
 
 namespace mixlet::bindings {
@@ -34,11 +36,12 @@ class View {
       : array_(std::move(array)) {
     if (indices) indices_.emplace(indices->data(), indices->data() + indices->size());
     constexpr Index n_fields = 8;
-    features_.reserve(features.size() / n_fields);
-    for (auto f = span_of(features); f.size() >= n_fields; f = f.subspan(n_fields)) {
+    features_.resize(features.size() / n_fields);
+    const double* f = features.data();
+    for (Feature& feature : features_) {
       require(0 <= f[0] && f[0] < 0x1p53, "a feature's column is out of range");
-      features_.push_back(
-          {static_cast<std::int64_t>(f[0]), f[1], f[2], f[3], f[4], f[5], f[6] != 0, f[7]});
+      feature = {static_cast<std::int64_t>(f[0]), f[1], f[2], f[3], f[4], f[5], f[6] != 0, f[7]};
+      f += n_fields;
     }
   }
 
@@ -85,7 +88,6 @@ class OwningObjective final : Owned<T>, public NetworkObjective<T> {
         NetworkObjective<T>(engine, this->dataset, this->penalties, n_threads) {}
 };
 
-using Threads = std::optional<int>;
 using Integers = Array<std::int32_t>;
 
 template <class T>
@@ -207,6 +209,50 @@ py::tuple layers(const Engine<T>& engine, const Array<T>& weights) {
   return py::make_tuple(result, plan.output_lines);
 }
 
+// `network` is (engine, packed weights).
+template <class T>
+Fitted<T> fitted_as(const py::tuple& network) {
+  require(py::isinstance<Array<T>>(network[1]), "the weights do not suit the engine");
+  return {&network[0].cast<const Engine<T>&>(), span_of(network[1].cast<Array<T>>())};
+}
+
+AnyFitted fitted_of(const py::tuple& network) {
+  if (py::isinstance<Engine<float>>(network[0])) return fitted_as<float>(network);
+  return fitted_as<double>(network);
+}
+
+// The fields of Leverage and of Member, which keep alive what those borrow.
+using LeverageTuple = std::tuple<py::tuple, Index, Array<double>>;
+using MemberTuple = std::tuple<py::object, py::tuple, double, std::optional<LeverageTuple>>;
+
+std::vector<Member> members_of(const std::vector<MemberTuple>& tuples) {
+  std::vector<Member> members;
+  for (const auto& [rows, network, weight, leverage] : tuples) {
+    members.push_back({source_of(rows, "X"), fitted_of(network), weight, std::nullopt});
+    if (!leverage) continue;
+    const auto& [terms, first_scale, ceilings] = *leverage;
+    members.back().leverage = {fitted_of(terms), first_scale, span_of(ceilings)};
+  }
+  return members;
+}
+
+Array<double> average(const std::vector<MemberTuple>& tuples, Threads n_threads) {
+  const std::vector<Member> members = members_of(tuples);
+  const Ensemble ensemble(members);
+  const auto fill = [&](double* result, int n) { ensemble.average(result, n); };
+  return computed({ensemble.n_rows(), ensemble.n_outputs()}, fill, n_threads);
+}
+
+Array<double> join(const std::vector<MemberTuple>& tuples, const Array<double>& factors,
+                   const Array<double>& shifts, Threads n_threads) {
+  const std::vector<Member> members = members_of(tuples);
+  const Ensemble ensemble(members);
+  const auto fill = [&](double* result, int n) {
+    ensemble.join(span_of(factors), span_of(shifts), result, n);
+  };
+  return computed({ensemble.n_rows(), std::ssize(members) * ensemble.n_outputs()}, fill, n_threads);
+}
+
 template <class T>
 void bind_engine(py::module_& module, const char* name) {
   py::class_<Engine<T>>(module, name, py::module_local())
@@ -227,6 +273,8 @@ void bind_engine(py::module_& module, const char* name) {
 void bind_network(py::module_& module) {
   py::class_<View>(module, "View", py::module_local())
       .def(py::init<py::object, const std::optional<Array<Index>>&, const Array<double>&>());
+  module.def("average", &average);
+  module.def("join", &join);
   bind_engine<float>(module, "Engine32");
   bind_engine<double>(module, "Engine64");
 }

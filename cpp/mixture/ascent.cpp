@@ -1,26 +1,8 @@
 #include "mixture/ascent.hpp"
 
-namespace mixlet {
+#include "mixture/triangular.hpp"
 
-Lanes solve_symmetric(Index L, Lanes* A, Lanes* b) {
-  // Cholesky's factor, with the inverses of its diagonal.
-  Lanes is_definite = Lanes(0.0) == 0.0;
-  for (Index i = 0; i < L; ++i) {
-    for (Index j = 0; j <= i; ++j) {
-      Lanes sum = A[i * L + j];
-      for (Index p = 0; p < j; ++p) sum -= A[i * L + p] * A[j * L + p];
-      if (i == j) is_definite = is_definite & (sum > 0.0);
-      A[i * L + j] = i == j ? 1.0 / sqrt(sum) : sum * A[j * L + j];
-    }
-    for (Index p = 0; p < i; ++p) b[i] -= A[i * L + p] * b[p];
-    b[i] *= A[i * L + i];
-  }
-  for (Index i = L - 1; i >= 0; --i) {
-    for (Index p = i + 1; p < L; ++p) b[i] -= A[p * L + i] * b[p];
-    b[i] *= A[i * L + i];
-  }
-  return is_definite;
-}
+namespace mixlet {
 
 Ascent::Ascent(const Batch& batch)
     : joint_(batch),
@@ -53,11 +35,13 @@ void Ascent::load(Index row) {
 
 // Uses the responsibilities that log_density(u) left.
 void Ascent::differentiate(const Lanes* u) {
+  constexpr double negligible_share = 1e-40;
   const Lanes* shares = joint_.shares();
   for (Index l = 0; !joint_.is_correlated && l < L; ++l)
     joint_.marginal(l).expand(u[l], l == 0, &locals_[l * K]);
   std::ranges::fill(gradient_, 0.0);
   for (Index k = 0; k < K; ++k) {
+    if (all(shares[k] < negligible_share)) continue;
     Lanes* slope = &slopes_[k * L];
     for (Index i = 0; i < L; ++i) {
       slope[i] = joint_.is_correlated ? Lanes(0.0) : locals_[i * K + k].slope;
@@ -70,19 +54,22 @@ void Ascent::differentiate(const Lanes* u) {
     for (Index i = 0; i < L; ++i) gradient_[i] += shares[k] * slope[i];
   }
 
-  for (Index i = 0; i < L; ++i) {
-    for (Index j = 0; j <= i; ++j) {
-      Lanes metric = 0.0, curvature = 0.0;
-      for (Index k = 0; k < K; ++k) {
-        curvature -=
-            shares[k] * (slopes_[k * L + i] - gradient_[i]) * (slopes_[k * L + j] - gradient_[j]);
-        if (j < first_column(i)) continue;
-        metric += shares[k] * precision(k, i, j);
-        curvature +=
-            shares[k] * (joint_.is_correlated ? precision(k, i, j) : -locals_[i * K + k].bend);
+  // The curvature is the components' mean curvature, less the covariance of their slopes.
+  std::ranges::fill(metric_, 0.0);
+  std::ranges::fill(curvature_, 0.0);
+  for (Index k = 0; k < K; ++k) {
+    const Lanes share = shares[k];
+    if (all(share < negligible_share)) continue;
+    Lanes* const slope = &slopes_[k * L];
+    for (Index i = 0; i < L; ++i) {
+      const Lanes weighted = share * (slope[i] -= gradient_[i]);
+      Lanes* const curvature = &curvature_[i * L];
+      for (Index j = 0; j <= i; ++j) curvature[j] -= weighted * slope[j];
+      for (Index j = first_column(i); j <= i; ++j) {
+        const Lanes part = share * precision(k, i, j);
+        metric_[i * L + j] += part;
+        curvature[j] += joint_.is_correlated ? part : -share * locals_[i * K + k].bend;
       }
-      metric_[i * L + j] = metric;
-      curvature_[i * L + j] = curvature;
     }
   }
 
@@ -110,14 +97,14 @@ Lanes Ascent::find_step(const Lanes& damping) {
   return solve_symmetric(L, system_.data(), step_.data());
 }
 
-Lanes Ascent::squared_length(const Lanes* vector) const {
+Lanes Ascent::squared_length(const Lanes* metric, const Lanes* vector) const {
   Lanes sum = 0.0;
   for (Index i = 0; i < L; ++i) {
-    sum += metric_[i * L + i] * square(vector[i]);
-    for (Index j = first_column(i); j < i; ++j)
-      sum += 2.0 * metric_[i * L + j] * vector[i] * vector[j];
+    Lanes row = 0.5 * metric[i * L + i] * vector[i];
+    for (Index j = first_column(i); j < i; ++j) row += metric[i * L + j] * vector[j];
+    sum += row * vector[i];
   }
-  return max(sum, 0.0);
+  return max(2.0 * sum, 0.0);
 }
 
 // Newton's method, damped as in Levenberg-Marquardt. Steps are kept shorter than the components
@@ -137,7 +124,7 @@ Ascent::Outcome Ascent::climb(Lanes* u) {
     // Far down a flank, the distance to the top is what a step is measured against.
     Lanes gain = 0.0;
     for (Index i = 0; i < L; ++i) gain += gradient_[i] * step_[i];
-    const Lanes length = sqrt(squared_length(step_.data()));
+    const Lanes length = sqrt(squared_length(metric(), step_.data()));
     const Lanes fraction = min(max(longest_step, 0.25 * gain / length) / length, 1.0);
     active = active & is_definite & (length > 0.0);
     for (Index i = 0; i < L; ++i) trial_[i] = joint_.marginal(i).inside(u[i] + fraction * step_[i]);
@@ -151,9 +138,11 @@ Ascent::Outcome Ascent::climb(Lanes* u) {
     }
     height = select(accepted, trial_height, height);
     damping = select(accepted, (damping > 1e-3) & (0.25 * damping), max(4.0 * damping, 0.5));
-    if (any(active & !accepted)) joint_.log_density(u);
-    active = active & moved & (length > negligible);
-    if (!any(active)) joint_.log_density(u);
+    const bool was_rejected = any(active & !accepted);
+    // Newton's method converges quadratically, so the next step would be negligible.
+    const Lanes has_arrived = accepted & (damping == 0.0) & (length * length < 1e-2 * negligible);
+    active = active & moved & (length > negligible) & !has_arrived;
+    if (was_rejected || !any(active)) joint_.log_density(u);
     differentiate(u);
   }
   return {height, find_step(1e-7)};

@@ -7,10 +7,6 @@
 
 namespace mixlet {
 
-// Solves A x = b in place for a symmetric (L, L) matrix, of which it reads and overwrites the lower
-// triangle. Returns the lanes in which A is positive definite; the others get rubbish.
-Lanes solve_symmetric(Index L, Lanes* A, Lanes* b);
-
 class Ascent {
  public:
   explicit Ascent(const Batch& batch);
@@ -33,8 +29,11 @@ class Ascent {
   // Moves u, which has L positions.
   Outcome climb(Lanes* u);
 
-  // The squared length of a vector, in widths of the components at the end of the last climb.
-  Lanes squared_length(const Lanes* vector) const;
+  // The components' mean precision at the end of the last climb: (L, L), of which only the entries
+  // that precision() has are set.
+  const Lanes* metric() const { return metric_.data(); }
+  // The squared length of a vector, in widths of the components whose precision this is.
+  Lanes squared_length(const Lanes* metric, const Lanes* vector) const;
 
  private:
   void differentiate(const Lanes* u);

@@ -5,10 +5,10 @@
 
 namespace mixlet {
 
-Joint::Joint(const Batch& batch)
+Joint::Joint(const Batch& batch, bool with_correlations)
     : K(batch.n_components()),
       L(batch.n_targets()),
-      is_correlated(batch.is_correlated()),
+      is_correlated(with_correlations && batch.is_correlated()),
       batch_(batch),
       shares_(K),
       log_heights_(K),
@@ -62,10 +62,8 @@ void for_each_density(const Batch& batch, const ArrayView<3>& points, const Chun
     Lanes is_outside = 0.0;
     for (Index l = 0; l < joint.L; ++l) {
       const Lanes y = cells.read(points, l);
-      const Family& family = batch.families[l];
       u[l] = joint.marginal(l).to_working(y);
-      is_outside = is_outside | (abs(y) == infinity) | (abs(u[l]) == infinity);
-      if (!family.is_periodic()) is_outside = is_outside | (y < family.low) | (y > family.high);
+      is_outside = is_outside | joint.marginal(l).is_outside(y);
     }
     use(cells, select(is_outside, -infinity, joint.log_density(u.data())));
   });
@@ -79,6 +77,31 @@ void density(const Batch& batch, const ArrayView<3>& points, bool as_log, double
   for_each_chunk(chunks_of(batch, m), n_threads, [&](Chunk chunk) {
     for_each_density(batch, points, chunk, [&](const Cells& cells, const Lanes& logs) {
       cells.write(as_log ? logs : exp(logs), result, m, 1);
+    });
+  });
+}
+
+void log_likelihood(const Batch& batch, const ArrayView<3>& lower, const ArrayView<3>& upper,
+                    double* result, int n_threads) {
+  const Index m = lower.shape[1], K = batch.n_components();
+  for_each_chunk(chunks_of(batch, 4 * m), n_threads, [&](Chunk chunk) {
+    Joint joint(batch);
+    const Scratch<Lanes> logs(K), densities(K);
+    const auto load = [&](const LaneIndices& rows) { joint.load(rows); };
+    for_each_cell(chunk, m, load, [&](const Cells& cells) {
+      for (Index k = 0; k < K; ++k) logs[k] = log(joint.marginal(0).weight(k));
+      for (Index l = 0; l < joint.L; ++l) {
+        Marginal& target = joint.marginal(l);
+        const Lanes a = cells.read(lower, l), b = cells.read(upper, l);
+        if (any(a < b)) target.add_log_masses(target.to_working(a, b), a < b, logs.data());
+        if (!any(a == b)) continue;
+        std::fill_n(densities.data(), K, Lanes(0.0));
+        target.add_log_densities(target.to_working(a), false, densities.data());
+        const Lanes is_outside = target.is_outside(a);
+        for (Index k = 0; k < K; ++k)
+          logs[k] += (a == b) & select(is_outside, -infinity, densities[k]);
+      }
+      cells.write(normalise_logs(logs.data(), K), result, m, 1);
     });
   });
 }

@@ -10,7 +10,8 @@ namespace mixlet {
 
 class Joint {
  public:
-  explicit Joint(const Batch& batch);
+  // Without the correlations, each target on its own is still right, and loads faster.
+  explicit Joint(const Batch& batch, bool with_correlations = true);
 
   void load(const LaneIndices& rows);
 

@@ -31,7 +31,8 @@ void Ruler::add(double peak, double width) {
   widths_.insert(widths_.end(), Pack<double>::size, width);
 }
 
-void Ruler::mark(double low, double high, double fineness, std::vector<double>& points) const {
+void Ruler::mark(double low, double high, double by_width, double by_distance,
+                 std::vector<double>& points) const {
   using V = Pack<double>;
   for (double u = low; u < high;) {
     points.push_back(u);
@@ -39,10 +40,10 @@ void Ruler::mark(double low, double high, double fineness, std::vector<double>& 
     for (Index k = 0; k < std::ssize(peaks_); k += V::size) {
       V offset = V::load(&peaks_[k]) - u;
       if (repeat_ > 0) offset -= repeat_ * floor(offset / repeat_ + 0.5);
-      const V size = max(V::load(&widths_[k]), abs(offset));
+      const V size = max(by_width * V::load(&widths_[k]), by_distance * abs(offset));
       nearest = select(size > 0.0, min(nearest, size), nearest);
     }
-    u += std::max({fineness * min_lanes(nearest), 0x1p-52 * std::abs(u), 1e-300});
+    u += std::max({min_lanes(nearest), 0x1p-52 * std::abs(u), 1e-300});
   }
   points.push_back(high);
 }
@@ -59,7 +60,7 @@ void Landscape::survey(Index row) {
   const bool is_line = !family.is_periodic();
   const double low = is_line ? ruler_.lowest_peak() : family.low,
                high = is_line ? ruler_.highest_peak() : family.high;
-  ruler_.mark(low, high, 0.35, grid_);
+  ruler_.mark(low, high, 0.35, 0.35, grid_);
 
   const Index n = std::ssize(grid_);
   samples_.resize(n);

@@ -28,9 +28,10 @@ class Ruler {
   double lowest_peak() const { return lowest_peak_; }
   double highest_peak() const { return highest_peak_; }
 
-  // Appends points from `low` to `high`, both included. The gaps are `fineness` times the width of
-  // a component or the distance from it, whichever is more.
-  void mark(double low, double high, double fineness, std::vector<double>& points) const;
+  // Appends points from `low` to `high`, both included. The gaps are `by_width` times the width of
+  // a component or `by_distance` times the distance from it, whichever is more.
+  void mark(double low, double high, double by_width, double by_distance,
+            std::vector<double>& points) const;
 
  private:
   std::vector<double> peaks_, widths_;  // padded to whole packs

@@ -45,6 +45,28 @@ MIXLET_INLINE LaneValues values_of(const Lanes& lanes) {
 
 MIXLET_INLINE double first_of(const Lanes& lanes) { return values_of(lanes)[0]; }
 
+// Reads array(row, k, rest...) for every component k, with the given rows in the lanes.
+template <int Rank, class... Rest>
+void read_components(const ArrayView<Rank>& array, const LaneIndices& rows, Lanes* lanes,
+                     Rest... rest) {
+  constexpr Index size = Pack<double>::size;
+  const Index K = array.shape[1];
+  if (rows.front() == rows.back()) {  // rows are ascending, so all are the same
+    for (Index k = 0; k < K; ++k) lanes[k] = array(rows[0], k, rest...);
+  } else if (array.strides[1] != 1 || K < size) {
+    for (Index k = 0; k < K; ++k)
+      lanes[k] = by_lane([&](Index i) { return array(rows[i], k, rest...); });
+  } else {
+    for (Index next = 0; next < K; next += size) {
+      const Index k = std::min(next, K - size);  // the last block may overlap
+      for (Index lane = 0; lane < n_lanes; lane += size) {
+        const auto from = [&](Index i) { return &array(rows[lane + i], k, rest...); };
+        transpose(from, reinterpret_cast<double*>(lanes + k) + lane, n_lanes);
+      }
+    }
+  }
+}
+
 // Replaces n logarithms by their shares of the sum, and returns the logarithm of the sum.
 inline Lanes normalise_logs(Lanes* logs, Index n) {
   Lanes largest = std::numeric_limits<double>::lowest(), sum = 0.0;
@@ -60,8 +82,9 @@ struct Cells {
   LaneIndices rows, points;
   Index count;
 
-  Lanes read(const ArrayView<3>& table, Index target) const {
-    return by_lane([&](Index i) { return table(rows[i], points[i], target); });
+  template <int Rank, class... Rest>
+  Lanes read(const ArrayView<Rank>& table, Rest... rest) const {
+    return by_lane([&](Index i) { return table(rows[i], points[i], rest...); });
   }
   void write(const Lanes& lanes, double* table, Index row_stride, Index point_stride) const {
     const LaneValues values = values_of(lanes);

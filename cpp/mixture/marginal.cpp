@@ -16,6 +16,7 @@ class MarginalOf final : public Marginal {
         batch_(batch),
         target_(target),
         components_(batch.n_components()),
+        given_(3 * batch.n_components()),
         log_heights_(batch.n_components()),
         shares_(batch.n_components()),
         locals_(batch.n_components()) {}
@@ -23,17 +24,20 @@ class MarginalOf final : public Marginal {
   void load(const LaneIndices& rows, const LaneIndices* chosen) override {
     n_components_ = chosen ? 1 : batch_.n_components();
     heights_ = Heights::unknown;
-    const bool is_one_row = rows.front() == rows.back() && !chosen;  // rows are ascending
-    const auto gather = [&](const auto& array, Index k, auto... target) {
-      if (is_one_row) return Lanes(array(rows[0], k, target...));
-      return by_lane([&](Index i) { return array(rows[i], chosen ? (*chosen)[i] : k, target...); });
+    const auto gather = [&](const auto& array, Lanes* lanes, auto... target) {
+      if (!chosen) return read_components(array, rows, lanes, target...);
+      *lanes = by_lane([&](Index i) { return array(rows[i], (*chosen)[i], target...); });
     };
-    for (Index k = 0; k < n_components_; ++k) {
-      weights_[k] = chosen ? Lanes(1.0) : gather(batch_.weights, k);
-      components_[k] = Component(
-          family_,
-          {gather(batch_.means, k, target_), gather(batch_.scales, k, target_),
-           family_.kernel == Kernel::student_t ? gather(batch_.dof, k, target_) : Lanes(0.0)});
+    const Index K = n_components_;
+    Lanes *const centers = given_.data(), *const scales = centers + K, *const dof = scales + K;
+    gather(batch_.weights, weights_.data());
+    if (chosen) weights_[0] = 1.0;
+    gather(batch_.means, centers, target_);
+    gather(batch_.scales, scales, target_);
+    const bool has_dof = family_.kernel == Kernel::student_t;
+    if (has_dof) gather(batch_.dof, dof, target_);
+    for (Index k = 0; k < K; ++k) {
+      components_[k] = Component(family_, {centers[k], scales[k], has_dof ? dof[k] : 0.0});
     }
   }
 
@@ -83,11 +87,14 @@ class MarginalOf final : public Marginal {
     return clamp(sum, Lanes(0.0), Lanes(1.0));
   }
 
-  Lanes log_mass(const Lanes& low, const Lanes& high) const override {
-    if constexpr (std::derived_from<Component, NormalComponent>) {
-      return select(low < high, components_[0].log_mass(low, high), -infinity);
-    } else {
-      return log(mass(low, high));
+  void add_log_masses(const Range& range, const Lanes& wanted, Lanes* logs) const override {
+    const auto [low, high] = range;
+    for (Index k = 0; k < n_components_; ++k) {
+      if constexpr (std::derived_from<Component, NormalComponent>) {
+        logs[k] += wanted & select(low < high, components_[k].log_mass(low, high), -infinity);
+      } else {
+        logs[k] += wanted & log(components_[k].mass(low, high));
+      }
     }
   }
 
@@ -119,7 +126,7 @@ class MarginalOf final : public Marginal {
   Index target_;
   Heights heights_ = Heights::unknown;
   Scratch<Component> components_;
-  Scratch<Lanes> log_heights_, shares_;
+  Scratch<Lanes> given_, log_heights_, shares_;
   Scratch<Local> locals_;
 };
 

@@ -47,6 +47,8 @@ class Marginal {
 
   // Of each component. add_log_densities leaves out the weights unless `weighted`.
   virtual void add_log_densities(const Lanes& u, bool weighted, Lanes* logs) = 0;
+  // The log-probabilities of an interval, where `wanted`. For normal ones they do not underflow.
+  virtual void add_log_masses(const Range& range, const Lanes& wanted, Lanes* logs) const = 0;
   virtual void expand(const Lanes& u, bool weighted, Local* components) = 0;
   virtual Bump bump(Index k) const = 0;
   virtual Moments moments(Index k) const = 0;  // of y
@@ -55,13 +57,23 @@ class Marginal {
   virtual Local local(const Lanes& u) = 0;
   virtual Tail tail(const Lanes& u, const Lanes& side) const = 0;
   virtual Lanes mass(const Lanes& low, const Lanes& high) const = 0;
-  // That of the first component, as a logarithm. For a normal one it does not underflow.
-  virtual Lanes log_mass(const Lanes& low, const Lanes& high) const = 0;
   // A range with at most `mass` beyond each end.
   virtual Range reach(const Lanes& mass) const = 0;
 
   // Values beyond the support go to its ends, or around the circle.
   Lanes to_working(const Lanes& y) const { return inside(family_.is_log ? log(max(y, 0.0)) : y); }
+  // On a circle, the interval may run across the seam, or all the way around.
+  Range to_working(const Lanes& lower, const Lanes& upper) const {
+    const Lanes low = to_working(lower), high = to_working(upper);
+    if (!family_.is_periodic()) return {low, high};
+    const Lanes is_whole = (upper - lower >= family_.period()) & (upper - lower < infinity);
+    return {select(is_whole, family_.low, low),
+            select(is_whole, family_.high, high + ((high < low) & family_.period()))};
+  }
+  Lanes is_outside(const Lanes& y) const {
+    const Lanes is_endless = (abs(y) == infinity) | (family_.is_log ? y <= 0.0 : 0.0);
+    return family_.is_periodic() ? is_endless : is_endless | (y < family_.low) | (y > family_.high);
+  }
   Lanes from_working(const Lanes& u) const { return family_.is_log ? exp(u) : inside(u); }
 
   Lanes inside(Lanes u) const {

@@ -3,22 +3,11 @@
 
 #include "mixture/joint.hpp"
 #include "mixture/queries.hpp"
+#include "mixture/triangular.hpp"
 #include "runtime/sine.hpp"
 
 namespace mixlet {
 namespace {
-
-// Writes the inverse of component k's factor, C, whose product C C' is its covariance.
-void invert_factor(const Joint& joint, Index k, Lanes* inverse) {
-  const Index L = joint.L;
-  for (Index i = 0; i < L; ++i) {
-    for (Index j = 0; j <= i; ++j) {
-      Lanes sum = i == j ? 1.0 : 0.0;
-      for (Index p = j; p < i; ++p) sum -= joint.factor(k, i, p) * inverse[p * L + j];
-      inverse[i * L + j] = sum / joint.factor(k, i, i);
-    }
-  }
-}
 
 // A component of weight zero counts for nothing, even if its moments overflow.
 Lanes weigh(const Lanes& weight, const Lanes& x) { return (weight > 0.0) & (weight * x); }
@@ -55,7 +44,7 @@ Lanes in_units(const Lanes& covariance, const Family& a, const Moments& of_a, co
 void moments(const Batch& batch, bool as_matrix, double* means, double* spreads, int n_threads) {
   const Index K = batch.n_components(), L = batch.n_targets(), width = as_matrix ? L * L : L;
   for_each_chunk(chunks_of(batch, 1), n_threads, [&](Chunk chunk) {
-    Joint joint(batch);
+    Joint joint(batch, /*with_correlations=*/as_matrix);
     const Scratch<Moments> parts(K * L);
     const Scratch<Lanes> centers(L), sums(width), root(joint.is_correlated ? L * L : 0);
     const auto load = [&](const LaneIndices& rows) { joint.load(rows); };
@@ -73,13 +62,12 @@ void moments(const Batch& batch, bool as_matrix, double* means, double* spreads,
       for (Index k = 0; k < K; ++k) {
         const Lanes& weight = joint.marginal(0).weight(k);
         const auto offset = [&](Index l) { return parts[k * L + l].mean - centers[l]; };
-        if (joint.is_correlated) invert_factor(joint, k, root.data());
+        if (joint.is_correlated) invert_lower(L, &joint.factor(k, 0, 0), root.data());
         for (Index i = 0; i < L; ++i) {
           for (Index j = as_matrix ? 0 : i; j <= i; ++j) {
             Lanes product = offset(i) * offset(j);
             if (joint.is_correlated) {
-              Lanes within = 0.0;
-              for (Index p = 0; p <= j; ++p) within += root[i * L + p] * root[j * L + p];
+              const Lanes within = outer_square(L, root.data(), i, j);
               product += in_units(within, batch.families[i], parts[k * L + i], batch.families[j],
                                   parts[k * L + j]);
             } else if (i == j) {

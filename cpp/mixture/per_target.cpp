@@ -53,17 +53,11 @@ Lanes answer(const Marginal& mixture, Query query, const Lanes& value, const Lan
       return gaussian_excess(mixture, value, -1);
     case Query::excess_below:
       return gaussian_excess(mixture, value, 1);
-    case Query::log_mass:
-      return mixture.log_mass(mixture.to_working(value), mixture.to_working(upper_value));
     case Query::mass:
       break;
   }
-  const Family& family = mixture.family();
-  const Lanes low = mixture.to_working(value), high = mixture.to_working(upper_value);
-  if (!family.is_periodic()) return mixture.mass(low, high);
-  const Lanes arc = mixture.mass(low, high + ((high < low) & family.period()));
-  return select((upper_value - value >= family.period()) & (upper_value - value < infinity), 1.0,
-                arc);
+  const auto [low, high] = mixture.to_working(value, upper_value);
+  return mixture.mass(low, high);
 }
 
 Lanes answer(Quadrature& quadrature, Query query, const Cells& cells, const Lanes& values) {

@@ -14,7 +14,7 @@ double Quadrature::integrate(double low, double high, FunctionRef<Lanes(const La
   if (!(low < high && high - low < infinity)) return 0;
   const auto& rule = GaussLegendre<8>::rule();
   knots_.clear();
-  ruler_.mark(low, high, 0.5, knots_);
+  ruler_.mark(low, high, 1.5, 0.5, knots_);
   Lanes sum = 0.0;
   for (std::size_t panel = 1; panel < knots_.size(); ++panel) {
     const double start = knots_[panel - 1], width = knots_[panel] - start;

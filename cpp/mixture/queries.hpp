@@ -18,16 +18,20 @@ enum class Query {
   excess_above,  // E[max(Y - y, 0)]
   excess_below,  // E[max(y - Y, 0)]
   mass,          // between two values
-  log_mass,      // the same, for mixtures of one component
 };
 
-// `values`, `upper_values` (which only the masses read) and the result are (n, m, L).
+// `values`, `upper_values` (which only the mass reads) and the result are (n, m, L).
 void answer(const Batch& batch, Query query, const ArrayView<3>& values,
             const ArrayView<3>& upper_values, double* result, int n_threads);
 
 // The joint density, or its logarithm, at (n, m, L) points. Writes (n, m).
 void density(const Batch& batch, const ArrayView<3>& points, bool as_log, double* result,
              int n_threads);
+
+// The same logarithm for independent targets that are exact, or lie between two ends, or are NaN
+// and integrated out.
+void log_likelihood(const Batch& batch, const ArrayView<3>& lower, const ArrayView<3>& upper,
+                    double* result, int n_threads);
 
 // The sum over rows of row_weights (n) times the density at (n, m, L) points. Writes (m).
 void total_density(const Batch& batch, const ArrayView<3>& points, const ArrayView<1>& row_weights,

@@ -162,7 +162,8 @@ class Network:
         -------
         ndarray of shape (n, n_outputs)
         """
-        return self._forward(X, False, n_threads)
+        engine, weights = self._fitted()
+        return engine.forward(weights, self._inputs(X), False, _checks.threads(n_threads))
 
     @lazy_on_dask
     def predict(self, X: Rows, *, n_threads: int | None = None) -> Array:
@@ -177,7 +178,7 @@ class Network:
         -------
         ndarray of shape (n,) for one target; otherwise (n, n_targets) or (n, n_classes)
         """
-        return self.loss._prediction(self._forward(X, True, n_threads))
+        return self.loss._prediction(self._fitted(), self._inputs(X), _checks.threads(n_threads))
 
     @lazy_on_dask
     def predict_dist(self, X: Rows, *, n_threads: int | None = None) -> Mixture:
@@ -192,7 +193,8 @@ class Network:
         -------
         Mixture
         """
-        return self.loss._distribution(self._forward(X, True, n_threads))
+        member = self._inputs(X), self._fitted(), 1.0, None
+        return self.loss._distribution([member], _checks.threads(n_threads))
 
     def error(
         self,
@@ -268,8 +270,7 @@ class Network:
         -------
         ndarray of shape (n, n_outputs, n_inputs)
         """
-        rows, _ = as_rows(X, "X", self.n_inputs)
-        return self._engine.jacobian(self._weights, rows, _checks.threads(n_threads))
+        return self._engine.jacobian(self._weights, self._inputs(X), _checks.threads(n_threads))
 
     def hessian_vector(
         self,
@@ -449,15 +450,15 @@ class Network:
         source, target = (end.name if isinstance(end, Unit) else end for end in link)
         return self.topology.position(source, target)
 
-    def _forward(self, X: Rows, activate: bool, n_threads: int | None) -> Array:
-        rows, _ = as_rows(X, "X", self.n_inputs)
-        return self._run(rows, activate, _checks.threads(n_threads))
+    def _inputs(self, X: Rows) -> _core._Rows:
+        return as_rows(X, "X", self.n_inputs)[0]
 
-    def _run(self, rows: _core._Rows, activate: bool, n_threads: int | None) -> Array:
+    def _fitted(self) -> _core._Fitted:
+        """Return the engine, and the weights in its layout."""
         weights, packed = self._weights, self._packed
         if packed is None or packed[0] is not weights:
             packed = self._packed = weights, self._engine.pack(weights)
-        return self._engine.forward(packed[1], rows, activate, n_threads)
+        return self._engine, packed[1]
 
     def _curvature(
         self, data: _core._Data, kind: str, v: Array | None, n_threads: int | None

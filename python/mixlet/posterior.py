@@ -98,7 +98,7 @@ class Posterior:
         ndarray of shape (n,), or (n, n_targets)
         """
         variances = np.diagonal(self._regression_covariance(X, noise), axis1=1, axis2=2)
-        return self.network.loss._prediction(np.sqrt(variances))
+        return self.network.loss._squeeze(np.sqrt(variances))
 
     def predict_dist(self, X: Rows) -> Mixture:
         """Return a regression's Gaussian predictive distribution (PRML 5.172).

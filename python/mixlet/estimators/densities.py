@@ -74,8 +74,7 @@ class Densities(Task):
         """Return the negative log-likelihoods."""
         if member.leverage is None:
             return super().assess(member, X, T)
-        parameters = member.parameters(X.rows(), 1)
-        return -self.loss._distribution(parameters).logpdf(T)[:, None]
+        return -self.loss._distribution([member._core(X.rows())], 1).logpdf(T)[:, None]
 
     def from_evidence(
         self, member: Member, posterior: Posterior, X: RowView, T: Array, counts: Array | None

@@ -31,7 +31,7 @@ def program(model: Model, notes: dict[str, Any]) -> Program:
     shares = np.ones(by_group.shape)
     shares[0] = model.weights[:, None]
     table = join(members)[by_group] * shares.ravel()
-    outputs = mixture_operations.exported(loss, table, model.center, model.scale, model.families)
+    outputs = mixture_operations.exported(loss, table, model.units)
     return Program(model.n_columns, outputs, notes | {"families": list(map(repr, model.families))})
 
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -176,9 +175,7 @@ class MDNRegressor(MultiOutputMixin, RegressorMixin, NetEstimator):
 
     def _chunks(self, matrix: Array) -> Iterator[Mixture]:
         n_threads = _checks.threads(self.n_threads)
-        for rows in self.model_.chunks(matrix):
-            parameters = self.model_.distribution(rows, n_threads)._parameters
-            yield Mixture._of(replace(parameters, n_threads=n_threads))
+        return (self.model_.distribution(rows, n_threads) for rows in self.model_.chunks(matrix))
 
     def _predict(self, matrix: Array) -> Array:
         return next(self._chunks(matrix)).mean()

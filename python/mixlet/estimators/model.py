@@ -14,11 +14,12 @@ from mixlet._checks import Array
 from mixlet.estimators.tables import Categories
 from mixlet.families import Family
 from mixlet.losses import Loss
+from mixlet.losses.mixture import Units
 from mixlet.mixture import Mixture
 from mixlet.network import Network
 from mixlet.rows import Feature
 
-_CHUNK_VALUES = 2**21  # outputs of all members together, for one chunk of rows
+_CHUNK_VALUES = 2**20  # outputs of all members together, for one chunk of rows
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,20 +53,18 @@ class Member:
     def ceilings(self) -> Array:
         """The mixture's `max_scale` for each of its scales, which also binds the leverage."""
         loss: Any = self.network.loss
-        return np.repeat(
-            loss.max_scale, loss.output_groups["log_scales"] // np.size(loss.max_scale)
-        )
+        return np.resize(loss.max_scale, loss._n_scales).repeat(loss.n_components)
 
     def parameters(self, X: Array, n_threads: int | None) -> Array:
         """Return the network's (n, n_outputs) activated outputs for a matrix of columns."""
-        rows, net = _core.View(X, None, self.features), self.network
-        parameters = net._run(rows, True, n_threads)
+        return _core.average([self._core(X)], n_threads) / self.weight
+
+    def _core(self, X: Array) -> _core._Member:
+        leverage = None
         if self.leverage is not None:
-            u = self.leverage._run(rows, False, n_threads)
-            widening = np.sqrt(1 + np.einsum("ij,ij->i", u, u))
-            scales = parameters[:, net.loss.outputs_of("log_scales")]
-            np.minimum(scales * widening[:, None], self.ceilings, out=scales)
-        return parameters
+            first_scale = self.network.loss.outputs_of("log_scales").start
+            leverage = self.leverage._fitted(), first_scale, self.ceilings
+        return _core.View(X, None, self.features), self.network._fitted(), self.weight, leverage
 
 
 @dataclass(frozen=True, eq=False)
@@ -119,38 +118,23 @@ class Model:
         """(n_members,) The members' shares."""
         return np.array([member.weight for member in self.members])
 
-    def chunks(self, X: Array) -> Iterator[Array]:
-        """Yield so few rows at a time that the working memory stays small."""
-        leverages = [member.leverage.n_outputs for member in self.members if member.leverage]
-        size = max(64, _CHUNK_VALUES // (len(self.members) * self.loss.n_outputs + sum(leverages)))
-        return (X[start : start + size] for start in range(0, len(X), size))
+    @cached_property
+    def units(self) -> Units:
+        """For a mixture, how its members' outputs become those in the user's units."""
+        loss: Any = self.loss
+        return loss._units(self.center, self.scale, self.families)
 
-    def parameters(self, X: Array, n_threads: int | None) -> Array:
-        """Return all members' activated outputs, as (n, n_members, n_outputs)."""
-        table = np.empty((len(X), len(self.members), self.loss.n_outputs))
-        for i, member in enumerate(self.members):
-            table[:, i] = member.parameters(X, n_threads)
-        return table
+    def chunks(self, X: Array) -> Iterator[Array]:
+        """Yield so few rows at a time that their distributions take little memory."""
+        size = max(256, _CHUNK_VALUES // (len(self.members) * self.loss.n_outputs))
+        return (X[start : start + size] for start in range(0, len(X), size))
 
     def average(self, X: Array, n_threads: int | None) -> Array:
         """Return the (n, n_outputs) point predictions or class probabilities."""
-        pooled = [
-            np.einsum("nmk,m->nk", self.parameters(rows, n_threads), self.weights)
-            for rows in self.chunks(X)
-        ]
-        return np.asarray(self.center + self.scale * np.concatenate(pooled))
+        pooled = _core.average([member._core(X) for member in self.members], n_threads)
+        return np.asarray(self.center + self.scale * pooled)
 
     def distribution(self, X: Array, n_threads: int | None) -> Mixture:
         """Return the mixture of all members' components, member by member."""
-        loss: Any = self.loss
-        K, M = loss.n_components, len(self.members)
-        table = np.empty((len(X), loss.n_outputs // K, M, K))
-        start = 0
-        for rows in self.chunks(X):
-            part = self.parameters(rows, n_threads).reshape(len(rows), M, -1, K)
-            part[:, :, 0] *= self.weights[:, None] / part[:, :, 0].sum(axis=2, keepdims=True)
-            table[start : start + len(rows)] = part.swapaxes(1, 2)
-            start += len(rows)
-        return loss._mixture_of(
-            table.reshape(len(X), -1, M * K), self.center, self.scale, self.families
-        )
+        members = [member._core(X) for member in self.members]
+        return self.loss._distribution(members, n_threads, self.units)

@@ -43,7 +43,7 @@ class NetRegressor(MultiOutputMixin, RegressorMixin, NetEstimator):
         return self._predict(self._inputs(X))
 
     def _predict(self, matrix: Array) -> Array:
-        return self.model_.loss._prediction(
+        return self.model_.loss._squeeze(
             self.model_.average(matrix, _checks.threads(self.n_threads))
         )
 

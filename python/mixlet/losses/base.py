@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import Any, ClassVar
 
 import numpy as np
@@ -51,13 +52,20 @@ class Loss:
         """Return the targets in the core's form, and their number of rows."""
         return as_rows(T, name, self.target_width)
 
-    def _prediction(self, parameters: Array) -> Array:
-        """Turn (n, n_outputs) activated outputs into point predictions."""
-        return parameters[:, 0] if self.n_outputs == 1 else parameters
+    def _prediction(self, network: _core._Fitted, X: _core._Rows, n_threads: int | None) -> Array:
+        """Return a network's point predictions."""
+        engine, weights = network
+        return self._squeeze(engine.forward(weights, X, True, n_threads))
 
-    def _distribution(self, parameters: Array) -> Mixture:
-        """Turn (n, n_outputs) activated outputs into distributions."""
+    def _distribution(
+        self, members: Sequence[_core._Member], n_threads: int | None, units: Any = None
+    ) -> Mixture:
+        """Return the pooled distributions of networks that have this loss."""
         raise TypeError(f"{type(self).__name__} predicts no mixture; use predict, or MixtureNLL")
+
+    def _squeeze(self, values: Array) -> Array:
+        """Return (n, n_outputs) values, as (n,) for one output."""
+        return values[:, 0] if self.n_outputs == 1 else values
 
     def _moderated(self, outputs: Array, covariances: Array) -> Array | None:
         """Average the prediction over uncertain outputs; None if that leaves it as it is."""

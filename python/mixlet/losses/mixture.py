@@ -6,7 +6,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, ClassVar
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
@@ -23,6 +23,14 @@ from mixlet.rows import RowView, as_rows
 
 _COVARIANCES = ("spherical", "diag", "full")  # in the core's order
 _FIRST_DOF_OUTPUT = 2.0  # about 9 degrees of freedom
+
+
+class Units(NamedTuple):
+    """From a network's targets to the user's: a factor and a shift for each group of K outputs."""
+
+    factors: Array
+    shifts: Array
+    families: tuple[Family, ...]
 
 
 @dataclass(frozen=True)
@@ -100,7 +108,7 @@ class MixtureNLL(Loss):
         K, L = self.n_components, self.n_targets
         sizes = {
             "logits": 1,
-            "log_scales": 1 if self.covariance == "spherical" else L,
+            "log_scales": self._n_scales,
             "means": L,
             "couplings": L * (L - 1) // 2 if self._is_correlated else 0,
             "log_dof": sum(family.has_dof for family in self.families),
@@ -115,6 +123,14 @@ class MixtureNLL(Loss):
     @property
     def _is_correlated(self) -> bool:
         return self.covariance == "full" and self.n_targets > 1
+
+    @property
+    def _n_scales(self) -> int:
+        return 1 if self.covariance == "spherical" else self.n_targets
+
+    @cached_property
+    def _own_units(self) -> Units:
+        return self._units(np.zeros(self.n_targets), np.ones(self.n_targets), self.families)
 
     @cached_property
     def _has_limited_support(self) -> bool:
@@ -164,34 +180,21 @@ class MixtureNLL(Loss):
         require_support(self.families, lower.reshape(n_rows, L), upper.reshape(n_rows, L), name)
         return np.stack([lower, upper], axis=-1).reshape(n_rows, 2 * L), n_rows
 
-    def _prediction(self, parameters: Array) -> Array:
-        return self._distribution(parameters).mean()
+    def _prediction(self, network: _core._Fitted, X: _core._Rows, n_threads: int | None) -> Array:
+        return self._distribution([(X, network, 1.0, None)], n_threads).mean()
 
-    def _distribution(self, parameters: Array) -> Mixture:
-        table = parameters.astype(np.float64).reshape(len(parameters), -1, self.n_components)
-        table[:, 0] /= table[:, 0].sum(axis=1, keepdims=True)
-        return self._mixture_of(
-            table, np.zeros(self.n_targets), np.ones(self.n_targets), self.families
-        )
-
-    def _mixture_of(
-        self, table: Array, center: Array, scale: Array, families: tuple[Family, ...]
+    def _distribution(
+        self, members: Sequence[_core._Member], n_threads: int | None, units: Units | None = None
     ) -> Mixture:
-        """Turn (n, group, any K) activated outputs, in place, into ``center + scale * u``."""
-        L = self.n_targets
-        n_scales = 1 if self.covariance == "spherical" else L
-        table = table.swapaxes(1, 2)
-        weights, scales = table[..., 0], table[..., 1 : 1 + n_scales]
-        means, extras = table[..., 1 + n_scales : 1 + n_scales + L], table[..., 1 + n_scales + L :]
-        means *= scale
-        means += center
-        scales *= scale[:n_scales]
+        factors, shifts, families = units or self._own_units
+        table = _core.join(members, factors, shifts, n_threads)
+        table = table.reshape(len(table), len(factors), -1).swapaxes(1, 2)  # (n, component, group)
+        L, first_mean = self.n_targets, 1 + self._n_scales
+        weights, scales = table[..., 0], table[..., 1:first_mean]
+        means, extras = table[..., first_mean : first_mean + L], table[..., first_mean + L :]
         if self._is_correlated:
-            factors = np.tile(np.eye(L), (*weights.shape, 1, 1))
-            rows, columns = np.tril_indices(L, -1)
-            factors[..., rows, columns] = extras * (scale[rows] / scale[columns])
-            factors /= scales[..., None]
-            return Mixture._of(Parameters.correlated(weights, means, factors, families))
+            factors = _core.factors_from_couplings(scales, extras, n_threads)
+            return Mixture._of(Parameters.correlated(weights, means, factors, families, n_threads))
         for j, family in enumerate(families):
             if family.is_periodic:
                 means[..., j] = family._wrapped(means[..., j])
@@ -199,15 +202,25 @@ class MixtureNLL(Loss):
         if extras.shape[2]:
             dof = np.full(means.shape, np.inf)
             dof[..., [family.has_dof for family in families]] = extras
-        scales = scales if n_scales == L else np.broadcast_to(scales, means.shape)
-        return Mixture._of(Parameters(weights, means, scales, families, dof))
+        scales = scales if self._n_scales == L else np.broadcast_to(scales, means.shape)
+        return Mixture._of(Parameters(weights, means, scales, families, dof, None, n_threads))
+
+    def _units(self, center: Array, scale: Array, families: tuple[Family, ...]) -> Units:
+        """Return the units in which a target is ``center + scale *`` the network's."""
+        rows, columns = np.tril_indices(self.n_targets if self._is_correlated else 0, -1)
+        n_dof = sum(family.has_dof for family in families)
+        factors = np.r_[
+            1, scale[: self._n_scales], scale, scale[rows] / scale[columns], [1] * n_dof
+        ]
+        shifts = np.zeros(len(factors))
+        shifts[1 + self._n_scales :][: self.n_targets] = center
+        return Units(factors, shifts, families)
 
     def _activated(self, raw: Vector, dtype: np.dtype[Any]) -> Vector:
         return mixture_operations.activated(self, raw, dtype)
 
     def _exported(self, parameters: Vector) -> dict[str, tuple[Vector, tuple[int, ...]]]:
-        L = self.n_targets
-        return mixture_operations.exported(self, parameters, np.zeros(L), np.ones(L), self.families)
+        return mixture_operations.exported(self, parameters, self._own_units)
 
     def _outputs_for(self, weights: Array, means: Array, scales: Array) -> Array:
         """Return the outputs that give (K,) weights, (K, L) means and (K, L) scales."""

@@ -6,12 +6,10 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from mixlet._checks import Array
-from mixlet.families import Family
 from mixlet.operations import Vector, join, total
 
 if TYPE_CHECKING:
-    from mixlet.losses.mixture import MixtureNLL
+    from mixlet.losses.mixture import MixtureNLL, Units
 
 
 def activated(loss: MixtureNLL, raw: Vector, dtype: np.dtype) -> Vector:
@@ -33,29 +31,27 @@ def activated(loss: MixtureNLL, raw: Vector, dtype: np.dtype) -> Vector:
 
 
 def exported(
-    loss: MixtureNLL, table: Vector, center: Array, scale: Array, families: tuple[Family, ...]
+    loss: MixtureNLL, table: Vector, units: Units
 ) -> dict[str, tuple[Vector, tuple[int, ...]]]:
     """Return the arrays of the `Mixture` for a (group, any K) table of activated outputs."""
-    L, n_groups = loss.n_targets, loss.n_outputs // loss.n_components
-    K = table.width // n_groups
-    groups = [table[g * K : (g + 1) * K] for g in range(n_groups)]
-    n_scales = 1 if loss.covariance == "spherical" else L
-    scales = [groups[1 + j % n_scales] * scale[j] for j in range(L)]
-    means = [groups[1 + n_scales + j] * scale[j] + center[j] for j in range(L)]
-    extras = groups[1 + n_scales + L :]
+    factors, shifts, families = units
+    L, K, n_scales = loss.n_targets, table.width // len(factors), loss._n_scales
+    table = table * factors.repeat(K) + shifts.repeat(K)
+    groups = [table[g * K : (g + 1) * K] for g in range(len(factors))]
+    scales = [groups[1 + j % n_scales] for j in range(L)]
+    means, extras = groups[1 + n_scales :][:L], groups[1 + n_scales + L :]
     for j, family in enumerate(families):
         if family.is_periodic:
             low, high = family.bounds
             means[j] -= ((means[j] - low) / (high - low)).apply("floor") * (high - low)
 
     def by_component(parts: list[Vector], *shape: int) -> tuple[Vector, tuple[int, ...]]:
-        return join(parts)[np.arange(len(parts) * K).reshape(-1, K).T], (K, *shape) if L > 1 else (
-            K,
-        )
+        order = np.arange(len(parts) * K).reshape(-1, K).T
+        return join(parts)[order], (K, *shape) if L > 1 else (K,)
 
     outputs = {}
     if loss._is_correlated:
-        covariances = _covariances(scales, extras, scale)
+        covariances = _covariances(scales, extras)
         scales = [covariances[j * L + j].apply("sqrt") for j in range(L)]
         outputs["covariances"] = by_component(covariances, L, L)
     elif extras:
@@ -67,12 +63,12 @@ def exported(
     } | outputs
 
 
-def _covariances(scales: list[Vector], couplings: list[Vector], units: Array) -> list[Vector]:
+def _covariances(scales: list[Vector], couplings: list[Vector]) -> list[Vector]:
     """Return the L * L entries. A residual is noise, less its couplings times those before."""
     L, next_coupling = len(scales), iter(couplings)
     entries: dict[tuple[int, int], Vector] = {}
     for i in range(L):
-        slopes = [next(next_coupling) * (-units[i] / units[j]) for j in range(i)]
+        slopes = [next(next_coupling) * -1.0 for j in range(i)]
         for j in range(i):
             entries[i, j] = entries[j, i] = total([slopes[p] * entries[p, j] for p in range(i)])
         entries[i, i] = total(

@@ -61,7 +61,7 @@ class BinaryCrossEntropy(Loss):
 
     def _moderated(self, outputs: Array, covariances: Array) -> Array:
         scores = outputs * _moderation(np.diagonal(covariances, axis1=1, axis2=2))
-        return self._prediction(np.exp(-np.logaddexp(0, -scores)))  # PRML 5.190
+        return self._squeeze(np.exp(-np.logaddexp(0, -scores)))  # PRML 5.190
 
 
 @dataclass(frozen=True)

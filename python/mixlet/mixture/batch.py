@@ -66,7 +66,7 @@ class MixtureBatch:
     @property
     def covariances(self) -> Array:
         """(n, K, L, L) The components' scale matrices: for normal ones, covariances."""
-        return self._parameters.component_spreads(as_matrix=True)
+        return self._parameters.scale_matrices()
 
     @property
     def families(self) -> tuple[Family, ...]:

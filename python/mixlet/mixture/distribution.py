@@ -76,7 +76,7 @@ class Mixture(MixtureBatch):
         lower, upper = ends(y, "y")
         if lower is upper and (self.n_targets == 1 or not np.isnan(lower).any()):
             return self._parameters.core().density(self._values(lower, "y"), True)[:, 0]
-        lower, upper = (self._shaped(end.astype(np.float64), "y")[:, 0] for end in (lower, upper))
+        lower, upper = (self._shaped(end.astype(np.float64), "y") for end in (lower, upper))
         return self._parameters.log_likelihood(lower, upper)
 
     def pdf(self, y: ArrayLike) -> Array:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -67,13 +66,18 @@ class Parameters:
 
     @classmethod
     def correlated(
-        cls, weights: Array, means: Array, factors: Array, families: tuple[Family, ...]
+        cls,
+        weights: Array,
+        means: Array,
+        factors: Array,
+        families: tuple[Family, ...],
+        n_threads: int | None = None,
     ) -> Parameters:
         """Make normal components from the factors of their precisions."""
         if means.shape[2] == 1:
-            return cls(weights, means, 1 / factors[..., 0], families)
-        unscaled = cls(weights, means, np.broadcast_to(1.0, means.shape), families, None, factors)
-        return replace(unscaled, scales=np.sqrt(unscaled.component_spreads(as_matrix=False)))
+            return cls(weights, means, 1 / factors[..., 0], families, n_threads=n_threads)
+        scales = _core.marginal_scales(factors, n_threads)
+        return cls(weights, means, scales, families, None, factors, n_threads)
 
     def core(self) -> _core.Batch:
         """Return the core's view of the arrays."""
@@ -82,40 +86,23 @@ class Parameters:
             self.weights, self.means, self.scales, self.dof, self.factors, families, self.n_threads
         )
 
-    def component_spreads(self, as_matrix: bool) -> Array:
-        """Return each component's (n, K, L) squared scales, or (n, K, L, L) scale matrices."""
+    def scale_matrices(self) -> Array:
+        """Return each component's (n, K, L, L) scale matrix."""
         plain = replace(self._apart(), families=(Normal(),) * len(self.families))
-        _, spreads = plain.core().moments(as_matrix)
-        return spreads.reshape(*self.weights.shape, *spreads.shape[1:])
+        _, matrices = plain.core().moments(True)
+        return matrices.reshape(*self.weights.shape, *matrices.shape[1:])
 
     def log_likelihood(self, lower: Array, upper: Array) -> Array:
-        """Return the (n,) log-likelihoods of (n, L) intervals, in which NaN is unmeasured."""
-        is_known = ~np.isnan(lower)
-        if self.factors is not None and not (lower < upper).any():
-            logs = np.zeros(len(lower))
-            patterns, which = np.unique(is_known, axis=0, return_inverse=True)
-            for i in np.flatnonzero(patterns.any(axis=1)):
-                rows, kept = which.ravel() == i, np.flatnonzero(patterns[i]).tolist()
-                core = self.take(rows).marginal(kept).core()
-                logs[rows] = core.density(lower[rows][:, None, kept], True)[:, 0]
-            return logs
-        if self.factors is not None:
-            raise ValueError(
-                "censoring has no exact form under full covariance; use covariance='diag'"
-            )
-        with np.errstate(divide="ignore"):
-            terms = np.log(self.weights)
-            for j in range(len(self.families)):
-                a, b = (
-                    np.repeat(np.where(is_known, end, 0)[:, j], terms.shape[1])[:, None, None]
-                    for end in (lower, upper)
-                )
-                core = self.marginal([j])._apart().core()
-                logs = np.where(
-                    (a < b)[:, 0], core.answer("log_mass", a, b)[:, 0], core.density(a, True)
-                )
-                terms += np.where(is_known[:, j, None], logs.reshape(terms.shape), 0)
-        return np.asarray(np.logaddexp.reduce(terms, axis=1))
+        """Return the (n,) log-likelihoods of (n, 1, L) intervals, in which NaN is unmeasured."""
+        if self.factors is None or (lower < upper).any():
+            return self.core().log_likelihood(lower, upper)[:, 0]
+        logs = np.zeros(len(lower))
+        patterns, which = np.unique(~np.isnan(lower[:, 0]), axis=0, return_inverse=True)
+        for i in np.flatnonzero(patterns.any(axis=1)):
+            rows, kept = which.ravel() == i, np.flatnonzero(patterns[i]).tolist()
+            core = self.take(rows).marginal(kept).core()
+            logs[rows] = core.density(lower[rows][..., kept], True)[:, 0]
+        return logs
 
     def take(self, rows: Any) -> Parameters:
         """Return some of the rows."""
@@ -129,11 +116,9 @@ class Parameters:
 
     def split(self, n_parts: int) -> list[Parameters]:
         """Undo `mix`, for parts with equal numbers of components."""
-        parts = []
-        for components in np.split(np.arange(self.weights.shape[1]), n_parts):
-            part = self._map(partial(np.take, indices=components, axis=1))
-            parts.append(replace(part, weights=part.weights / part.weights.sum(1, keepdims=True)))
-        return parts
+        K = self.weights.shape[1] // n_parts
+        parts = (self.take(np.s_[:, i * K : (i + 1) * K]) for i in range(n_parts))
+        return [replace(p, weights=p.weights / p.weights.sum(1, keepdims=True)) for p in parts]
 
     def marginal(self, kept: list[int]) -> Parameters:
         """Integrate the other targets out."""
@@ -146,9 +131,8 @@ class Parameters:
             if self.dof is not None and any(f.has_dof for f in families)
             else None
         )
-        return Parameters(
-            self.weights, self.means[:, :, kept], self.scales[:, :, kept], families, dof, factors
-        )
+        means, scales = self.means[:, :, kept], self.scales[:, :, kept]
+        return Parameters(self.weights, means, scales, families, dof, factors, self.n_threads)
 
     def condition(self, given: list[int], values: Array) -> Parameters:
         """Fix some targets at (n, len(given)) values."""
@@ -167,15 +151,13 @@ class Parameters:
         free = self._others(given)
         if self.factors is None:
             return replace(self.marginal(free), weights=weights)
-        lower = self._reordered_factors(given)[:, :, m:]
+        factors = self._reordered_factors(given)
         working = np.column_stack(
             [f._to_working(v) for f, v in zip(known.families, values.T, strict=True)]
         )
-        pull = lower[..., :m] @ (working[:, None] - known.means)[..., None]
-        means = self.means[:, :, free] - np.linalg.solve(lower[..., m:], pull)[..., 0]
-        return self.correlated(
-            weights, means, lower[..., m:], tuple(self.families[j] for j in free)
-        )
+        offsets = _core.conditional_offsets(factors, working[:, None] - known.means, self.n_threads)
+        means, families = self.means[:, :, free] + offsets, tuple(self.families[j] for j in free)
+        return self.correlated(weights, means, factors[:, :, m:, m:], families, self.n_threads)
 
     def affine(self, factor: Array, shift: Array) -> Parameters:
         """Return the parameters of ``factor * y + shift``; both are (n, 1, L)."""
@@ -185,14 +167,8 @@ class Parameters:
         factors = None
         if self.factors is not None:  # each row's sign is free, and keeps the diagonal positive
             factors = self.factors / factor[:, :, None, :] * np.sign(factor)[:, :, :, None]
-        return Parameters(
-            self.weights,
-            self.means * factor + shift,
-            self.scales * abs(factor),
-            families,
-            self.dof,
-            factors,
-        )
+        means, scales = self.means * factor + shift, self.scales * abs(factor)
+        return replace(self, means=means, scales=scales, families=families, factors=factors)
 
     @classmethod
     def mix(cls, parts: Sequence[Parameters], shares: Array) -> Parameters:
@@ -250,13 +226,9 @@ class Parameters:
         return [target for target in range(self.means.shape[2]) if target not in targets]
 
     def _reordered_factors(self, first: list[int]) -> Array:
-        """Return the factors for these targets followed by the others.
-
-        The leading block is then that of their marginal. QR cannot fail, as Cholesky could.
-        """
-        backwards = (first + self._others(first))[::-1]
-        lower = np.flip(np.linalg.qr(self._all_factors()[..., backwards], mode="r"), axis=(2, 3))
-        return np.asarray(lower * np.sign(np.diagonal(lower, axis1=2, axis2=3))[..., None])
+        """Return the factors for these targets followed by the others."""
+        order = first + self._others(first)
+        return _core.reorder_factors(self._all_factors(), order, self.n_threads)
 
 
 def _checked_dof(dof: Any, families: tuple[Family, ...], shape: tuple[int, ...]) -> Array | None:
