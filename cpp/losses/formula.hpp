@@ -16,7 +16,7 @@
 #pragma once
 
 #include "losses/loss.hpp"
-#include "runtime/dual.hpp"
+#include "runtime/math/dual.hpp"
 #include "runtime/scratch.hpp"
 
 namespace mixlet {

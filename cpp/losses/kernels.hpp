@@ -3,11 +3,11 @@
 
 #include <numbers>
 
-#include "runtime/family.hpp"
-#include "runtime/normal.hpp"
-#include "runtime/sine.hpp"
-#include "runtime/student_t.hpp"
-#include "runtime/von_mises.hpp"
+#include "runtime/math/family.hpp"
+#include "runtime/math/normal.hpp"
+#include "runtime/math/sine.hpp"
+#include "runtime/math/student_t.hpp"
+#include "runtime/math/von_mises.hpp"
 
 namespace mixlet {
 

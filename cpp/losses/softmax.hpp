@@ -1,6 +1,6 @@
 #pragma once
 
-#include "runtime/exponential.hpp"
+#include "runtime/math/exponential.hpp"
 
 namespace mixlet {
 

@@ -4,8 +4,8 @@
 #include <array>
 #include <vector>
 
-#include "runtime/family.hpp"
 #include "runtime/index.hpp"
+#include "runtime/math/family.hpp"
 
 namespace mixlet {
 

@@ -4,11 +4,11 @@
 #include <cmath>
 
 #include "mixture/marginal.hpp"
-#include "runtime/gauss_legendre.hpp"
-#include "runtime/normal.hpp"
-#include "runtime/sine.hpp"
-#include "runtime/student_t.hpp"
-#include "runtime/von_mises.hpp"
+#include "runtime/math/gauss_legendre.hpp"
+#include "runtime/math/normal.hpp"
+#include "runtime/math/sine.hpp"
+#include "runtime/math/student_t.hpp"
+#include "runtime/math/von_mises.hpp"
 
 namespace mixlet {
 

@@ -1,7 +1,7 @@
 #include "mixture/joint.hpp"
 
 #include "mixture/queries.hpp"
-#include "runtime/normal.hpp"
+#include "runtime/math/normal.hpp"
 
 namespace mixlet {
 

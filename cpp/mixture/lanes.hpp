@@ -7,7 +7,7 @@
 
 #include "mixture/batch.hpp"
 #include "runtime/chunks.hpp"
-#include "runtime/exponential.hpp"
+#include "runtime/math/exponential.hpp"
 
 namespace mixlet {
 

@@ -4,7 +4,7 @@
 #include "mixture/joint.hpp"
 #include "mixture/queries.hpp"
 #include "mixture/triangular.hpp"
-#include "runtime/sine.hpp"
+#include "runtime/math/sine.hpp"
 
 namespace mixlet {
 namespace {

@@ -2,7 +2,7 @@
 #include "mixture/marginal.hpp"
 #include "mixture/quadrature.hpp"
 #include "mixture/queries.hpp"
-#include "runtime/normal.hpp"
+#include "runtime/math/normal.hpp"
 
 namespace mixlet {
 namespace {

@@ -1,6 +1,6 @@
 #include "mixture/quadrature.hpp"
 
-#include "runtime/gauss_legendre.hpp"
+#include "runtime/math/gauss_legendre.hpp"
 
 namespace mixlet {
 

@@ -2,8 +2,8 @@
 // does not depend on how the work is shared out.
 #include "mixture/marginal.hpp"
 #include "mixture/queries.hpp"
-#include "runtime/random.hpp"
-#include "runtime/sine.hpp"
+#include "runtime/math/random.hpp"
+#include "runtime/math/sine.hpp"
 
 namespace mixlet {
 namespace {

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "network/plan.hpp"
-#include "runtime/exponential.hpp"
+#include "runtime/math/exponential.hpp"
 
 namespace mixlet {
 

@@ -1,7 +1,7 @@
 #include "network/objective.hpp"
 
+#include "runtime/math/vector.hpp"
 #include "runtime/require.hpp"
-#include "runtime/vector.hpp"
 
 namespace mixlet {
 

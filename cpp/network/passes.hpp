@@ -7,7 +7,7 @@
 #include "network/rows.hpp"
 #include "network/tile.hpp"
 #include "network/wide_inputs.hpp"
-#include "runtime/pack.hpp"
+#include "runtime/math/pack.hpp"
 #include "runtime/scratch.hpp"
 
 namespace mixlet {

@@ -4,7 +4,7 @@
 #include <array>
 #include <utility>
 
-#include "runtime/pack.hpp"
+#include "runtime/math/pack.hpp"
 
 namespace mixlet {
 namespace {

@@ -8,8 +8,8 @@
 #include <stdexcept>
 
 #include "network/tile.hpp"
-#include "runtime/pack.hpp"
-#include "runtime/random.hpp"
+#include "runtime/math/pack.hpp"
+#include "runtime/math/random.hpp"
 #include "runtime/require.hpp"
 
 namespace mixlet {

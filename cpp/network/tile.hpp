@@ -9,7 +9,7 @@
 
 #include "losses/domain.hpp"
 #include "runtime/index.hpp"
-#include "runtime/pack.hpp"
+#include "runtime/math/pack.hpp"
 #include "runtime/scratch.hpp"
 
 namespace mixlet {

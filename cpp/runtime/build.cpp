@@ -1,6 +1,6 @@
 #include "runtime/build.hpp"
 
-#include "runtime/pack.hpp"
+#include "runtime/math/pack.hpp"
 
 namespace mixlet {
 

@@ -8,7 +8,7 @@
 
 #include "runtime/function_ref.hpp"
 #include "runtime/interrupt.hpp"
-#include "runtime/pack.hpp"
+#include "runtime/math/pack.hpp"
 #include "runtime/scratch.hpp"
 #include "runtime/team.hpp"
 

@@ -7,9 +7,9 @@
 #include <vector>
 
 #include "runtime/denormals.hpp"
-#include "runtime/random.hpp"
+#include "runtime/math/random.hpp"
+#include "runtime/math/vector.hpp"
 #include "runtime/require.hpp"
-#include "runtime/vector.hpp"
 #include "solvers/batching.hpp"
 #include "solvers/monitor.hpp"
 #include "solvers/objective.hpp"

@@ -5,8 +5,8 @@
 
 #include "runtime/index.hpp"
 #include "runtime/interrupt.hpp"
+#include "runtime/math/vector.hpp"
 #include "runtime/require.hpp"
-#include "runtime/vector.hpp"
 
 namespace mixlet {
 

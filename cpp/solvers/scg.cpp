@@ -5,8 +5,8 @@
 #include <limits>
 
 #include "runtime/interrupt.hpp"
+#include "runtime/math/vector.hpp"
 #include "runtime/require.hpp"
-#include "runtime/vector.hpp"
 
 namespace mixlet {
 namespace {

@@ -10,8 +10,8 @@
 
 #include "network/engine.hpp"
 #include "network/objective.hpp"
-#include "runtime/family.hpp"
-#include "runtime/random.hpp"
+#include "runtime/math/family.hpp"
+#include "runtime/math/random.hpp"
 #include "solvers/scg.hpp"
 
 using namespace mixlet;

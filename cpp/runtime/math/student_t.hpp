@@ -1,7 +1,7 @@
 // Student's t distribution, on packs. Its degrees of freedom, nu, are above 2.
 #pragma once
 
-#include "runtime/normal.hpp"
+#include "runtime/math/normal.hpp"
 
 namespace mixlet {
 

@@ -2,8 +2,8 @@
 // exact curvature, so no loss has to spell that out.
 #pragma once
 
-#include "runtime/exponential.hpp"
-#include "runtime/sine.hpp"
+#include "runtime/math/exponential.hpp"
+#include "runtime/math/sine.hpp"
 
 namespace mixlet {
 

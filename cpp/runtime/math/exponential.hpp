@@ -7,7 +7,7 @@
 #include <limits>
 #include <numbers>
 
-#include "runtime/pack.hpp"
+#include "runtime/math/pack.hpp"
 
 namespace mixlet {
 

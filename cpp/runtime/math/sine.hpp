@@ -2,7 +2,7 @@
 
 #include <numbers>
 
-#include "runtime/pack.hpp"
+#include "runtime/math/pack.hpp"
 
 namespace mixlet {
 

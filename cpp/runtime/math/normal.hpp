@@ -1,7 +1,7 @@
 // The standard normal distribution, on packs.
 #pragma once
 
-#include "runtime/exponential.hpp"
+#include "runtime/math/exponential.hpp"
 
 namespace mixlet {
 

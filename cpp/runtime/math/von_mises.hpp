@@ -4,7 +4,7 @@
 #include <iterator>
 #include <utility>
 
-#include "runtime/exponential.hpp"
+#include "runtime/math/exponential.hpp"
 
 namespace mixlet {
 
