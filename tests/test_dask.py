@@ -90,3 +90,18 @@ def test_prediction_is_lazy(client):
     assert poisoned.shape == (3000,)
     with pytest.raises(ValueError, match="X has inf"):
         poisoned.compute()
+
+
+def test_float32_networks_train(client):
+    local, remote = NET.copy("float32"), NET.copy("float32")
+    expected = mx.train(local, X, T, max_iter=2, weight_decay=1).error
+    chunked = da.from_array(X, chunks=(1500, 3))
+    result = mx.train(remote, chunked, T, max_iter=2, weight_decay=1, validation=(chunked, T))
+    assert result.error == pytest.approx(expected, rel=0.01)
+
+
+def test_a_filter_may_leave_chunks_empty(client):
+    filtered = da.from_array(X, chunks=(1000, 3))[da.arange(3000, chunks=1000) >= 1200]
+    np.testing.assert_array_equal(NET.predict(filtered).compute(), NET.predict(X[1200:]))
+    dist = NET.predict_dist(filtered).compute()
+    np.testing.assert_array_equal(dist.scales, NET.predict_dist(X[1200:]).scales)

@@ -8,8 +8,10 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
-from sklearn.base import clone
+from sklearn import config_context
+from sklearn.base import BaseEstimator, TransformerMixin, clone
 from sklearn.exceptions import NotFittedError
+from sklearn.frozen import FrozenEstimator
 from sklearn.model_selection import GridSearchCV, cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
@@ -120,6 +122,62 @@ def test_a_search_through_a_pipeline_picks_several_components():
     assert (scores > -0.2).all()
     with pytest.raises(TypeError, match="predicts no distribution"):
         mx.predict_dist(StandardScaler(), X)
+
+
+def test_scorers_get_the_weights_with_or_without_routing():
+    counts, scorers = (
+        np.arange(200) % 4,
+        {"nll": mx.metrics.nll_scorer, "crps": mx.metrics.crps_scorer},
+    )
+    model = mx.MDNRegressor(**QUICK)
+    dist = clone(model).fit(X[:100], Y[:100], counts[:100]).predict_dist(X[100:])
+    search = GridSearchCV(
+        model, {}, scoring=scorers, refit=False, cv=[(np.r_[:100], np.r_[100:200])]
+    )
+    assert np.isfinite(search.fit(X, Y, sample_weight=counts).cv_results_["mean_test_nll"])
+    with config_context(enable_metadata_routing=True):
+        model.set_fit_request(sample_weight=True)
+        results = search.fit(X, Y, sample_weight=counts).cv_results_
+    assert results["mean_test_crps"] == pytest.approx(-mx.metrics.crps(dist, Y[100:], counts[100:]))
+
+
+def test_predict_dist_sees_through_any_pipeline_that_predicts():
+    class Twice(TransformerMixin, BaseEstimator):
+        def fit(self, X, y=None):
+            return self
+
+        def transform(self, X):
+            return 2 * X
+
+    pipeline = make_pipeline("passthrough", Twice(), mx.MDNRegressor(**QUICK)).fit(X, Y)
+    for model in pipeline, FrozenEstimator(pipeline):
+        np.testing.assert_allclose(mx.predict_dist(model, X).mean(), pipeline.predict(X))
+
+
+def test_a_handful_of_validation_rows_leaves_no_idle_members():
+    model = mx.MDNRegressor(random_state=0).fit(X[:180], Y[:180], X_val=X[180:], y_val=Y[180:])
+    assert model.model_.weights.min() > 1e-5
+
+
+def test_a_members_parameters_are_its_part_of_the_mixture():
+    model = mx.MDNRegressor(random_state=0).fit(X[:20], X[:20, 0] + Y[20:40])
+    assert any(member.leverage for member in model.members_)
+    dist, fitted = model.predict_dist(3 * X), model.model_
+    for member, scales in zip(
+        model.members_, np.hsplit(dist.scales, len(model.members_)), strict=True
+    ):
+        inputs, place = (
+            mx.RowView(3 * X, None, member.features),
+            fitted.loss.outputs_of("log_scales"),
+        )
+        expected = member.network.predict_dist(inputs).scales
+        if member.leverage:
+            widening = np.sqrt(
+                1 + np.sum(member.leverage.forward(inputs) ** 2, axis=1, keepdims=True)
+            )
+            expected = np.minimum(expected * widening, member.ceilings)
+        np.testing.assert_allclose(member.parameters(3 * X, None)[:, place], expected, rtol=1e-6)
+        np.testing.assert_allclose(scales, expected * fitted.scale, rtol=1e-6)
 
 
 @pytest.mark.parametrize("convert", CONTAINERS.values(), ids=CONTAINERS)

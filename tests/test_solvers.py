@@ -180,7 +180,7 @@ def test_non_finite_trial_steps_are_rejected(outside):
     def island(x):
         return (1.0, np.ones(1)) if x[0] == 0 else (outside, x)
 
-    result = optimize.minimize(island, [0.0], jac=True, method=mx.scg, options={"maxiter": 10**5})
+    result = optimize.minimize(island, [0.0], jac=True, method=mx.scg, options={"maxiter": 1e5})
     assert (result.success, result.status, result.x) == (False, 2, 0)
 
 

@@ -57,6 +57,11 @@ def generator(random_state: Seed) -> np.random.Generator:
     return np.random.default_rng(count(random_state, "random_state", low=0, high=2**64 - 1))
 
 
+def seed(random_state: Seed) -> int:
+    """Return a seed for the core, or for other generators."""
+    return int(generator(random_state).integers(2**63))
+
+
 def floats(values: Any, name: str) -> Array:
     """Return a float32 or float64 array, without a copy if it is one. Missing values become NaN."""
     if type(values) is np.ndarray and values.dtype in FLOATS and values.flags.aligned:

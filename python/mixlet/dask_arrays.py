@@ -41,11 +41,11 @@ def _by_chunk(model: Any, name: str, X: Any, arguments: Any, options: Any) -> An
     import dask
     import dask.array
 
-    example = _call(model, name, np.zeros((1, *X.shape[1:])), arguments, options)
+    example = _call(model, name, np.zeros((0, *X.shape[1:])), arguments, options)
     shared = dask.delayed(model, traverse=False)
-    chunks = [(n, chunk) for n, chunk in zip(X.chunks[0], _chunks(X), strict=True) if n != 0]
     parts = [
-        (n, dask.delayed(_call)(shared, name, chunk, arguments, options)) for n, chunk in chunks
+        (n, dask.delayed(_call)(shared, name, chunk, arguments, options))
+        for n, chunk in zip(X.chunks[0], _chunks(X), strict=True)
     ]
     if isinstance(example, Mixture):
         return dask.delayed(Mixture.concatenate)([part for _, part in parts])
@@ -63,7 +63,11 @@ def _by_chunk(model: Any, name: str, X: Any, arguments: Any, options: Any) -> An
 
 
 def _call(model: Any, name: str, X: Array, arguments: Any, options: Any) -> Any:
-    return getattr(model, name)(X, *arguments, **options)
+    """Call a method on a chunk, which a filter may have left with no rows."""
+    if len(X):
+        return getattr(model, name)(X, *arguments, **options)
+    example = _call(model, name, np.zeros((1, *X.shape[1:])), arguments, options)
+    return tuple(part[:0] for part in example) if isinstance(example, tuple) else example[:0]
 
 
 def _chunks(array: Any) -> list[Any]:
@@ -115,7 +119,8 @@ class DaskData:
         def evaluate(weights: Array) -> tuple[float, float, Array]:
             error, gradient = self._evaluate(weights, not is_validation)
             pull = penalties * weights if penalties.size else np.zeros(len(weights))
-            return error, float(pull @ weights) / 2, pull if is_validation else gradient + pull
+            slope = pull if is_validation else gradient + pull
+            return error, float(pull @ weights) / 2, slope.astype(self._dtype)
 
         return (_core.Objective64 if self._dtype == np.float64 else _core.Objective32)(evaluate)
 

@@ -194,6 +194,11 @@ def as_families(family: Any, n_targets: int) -> tuple[Family, ...]:
     return tuple(_BY_NAME[one] if isinstance(one, str) else one for one in given)
 
 
+def to_working(families: Sequence[Family], values: Array) -> Array:
+    """Return (n, L) values on their targets' working scales."""
+    return np.column_stack([f._to_working(v) for f, v in zip(families, values.T, strict=True)])
+
+
 def require_support(families: Sequence[Family], lower: Array, upper: Array, name: str) -> None:
     """Check (n, L) targets, in which NaN is unmeasured and unequal ends are an interval."""
     for j, family in enumerate(families):

@@ -172,8 +172,10 @@ def _cluster(points: Array, counts: Array, n_clusters: int, random: np.random.Ge
 
     # Merging equal rows makes a weight of 3 and three copies the very same problem.
     used = counts > 0
-    distinct, inverse = np.unique(points[used], axis=0, return_inverse=True)
-    totals = np.bincount(inverse.ravel(), counts[used])
+    order = np.lexsort(points[used].T[::-1])  # several times faster than np.unique by rows
+    ordered = points[used][order]
+    starts = np.flatnonzero(np.r_[True, (ordered[1:] != ordered[:-1]).any(axis=1)])
+    distinct, totals = ordered[starts], np.add.reduceat(counts[used][order], starts)
     center, scale = _moments(distinct, totals)
     model = KMeans(min(n_clusters, len(distinct)), n_init=3, random_state=random.integers(2**31))
     # With more threads the result would depend on their number, and could hang after a fork.

@@ -54,6 +54,18 @@ class _Scorer:
     ) -> float:
         return -self.metric(predict_dist(model, X), y, sample_weight)
 
+    def get_metadata_routing(self) -> Any:
+        """Ask for the weights, when scikit-learn routes metadata."""
+        from sklearn.utils.metadata_routing import MetadataRequest
+
+        request = MetadataRequest(owner=repr(self))
+        request.score.add_request(param="sample_weight", alias=True)
+        return request
+
+    def _accept_sample_weight(self) -> bool:
+        """Answer the question that a search puts to each of several scorers."""
+        return True
+
 
 @dataclass(frozen=True)
 class _CoverageError:

@@ -32,7 +32,7 @@ def scg(
     jac: Callable[..., ArrayLike] | None = None,
     callback: Callable[..., object] | None = None,
     *,
-    maxiter: int | None = None,
+    maxiter: float | None = None,
     gtol: float | None = None,
     tol: float = 1e-5,
     restart_every: int | None = None,
@@ -79,6 +79,9 @@ def scg(
     solver = SCG(
         max(len(x), 10) if restart_every is None else restart_every, tol if gtol is None else gtol
     )
+    if isinstance(maxiter, float) and maxiter.is_integer():  # SciPy's own methods take 1e4
+        maxiter = int(maxiter)
+    parameters = () if callback is None else inspect.signature(callback).parameters
     n_evaluations = 0
 
     def evaluate(point: Array) -> tuple[float, float, Array]:
@@ -90,7 +93,7 @@ def scg(
     def after_iteration(number: int, line: tuple[float, ...]) -> bool:
         assert callback is not None
         try:
-            if set(inspect.signature(callback).parameters) == {"intermediate_result"}:
+            if set(parameters) == {"intermediate_result"}:
                 callback(intermediate_result=OptimizeResult(x=x.copy(), fun=line[0], nit=number))
             else:
                 callback(x.copy())

@@ -12,7 +12,6 @@ from mixlet._checks import Array
 from mixlet.mixture import Mixture
 from mixlet.network import Network
 from mixlet.penalties import Group
-from mixlet.rows import as_rows
 
 if TYPE_CHECKING:
     from mixlet.network import Rows
@@ -65,10 +64,8 @@ class Posterior:
         -------
         ndarray of shape (n, n_outputs, n_outputs)
         """
-        rows, _ = as_rows(X, "X", self.network.n_inputs)
-        return self.network._engine.output_covariance(
-            self.network._weights, rows, self.root, _checks.threads(n_threads)
-        )
+        net, n_threads = self.network, _checks.threads(n_threads)
+        return net._engine.output_covariance(net._weights, net._inputs(X), self.root, n_threads)
 
     def predict(self, X: Rows) -> Array:
         """Predict as `Network.predict` does, but with moderated class probabilities (PRML 5.190).

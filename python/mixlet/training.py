@@ -157,9 +157,7 @@ def train(
     data = _data_for(net, rows, n_threads)
 
     def batching(size: int) -> _core.Batching:
-        return _core.Batching(
-            size, int(_checks.generator(random_state).integers(2**63)), data.mean_weight
-        )
+        return _core.Batching(size, _checks.seed(random_state), data.mean_weight)
 
     options = solver._core_options(net.topology.is_bias, batching)
     held_out = None

@@ -24,8 +24,11 @@ def predict_dist(model: Any, X: Any) -> Mixture:
         if hasattr(model, "best_estimator_"):
             model = model.best_estimator_
         elif hasattr(model, "steps"):
-            X = model[:-1].transform(X) if len(model) > 1 else X
-            model = model[-1]
+            # Step by step: a slice of a pipeline counts as unfitted if its last step is stateless.
+            *transformers, model = (step for _, step in model.steps)
+            for transformer in transformers:
+                if transformer is not None and transformer != "passthrough":
+                    X = transformer.transform(X)
         else:
             raise TypeError(
                 f"{type(model).__name__} predicts no distribution; expected a mixture model, or a "

@@ -229,60 +229,45 @@ class NetEstimator(BaseEstimator):
             self.weight_decay,
             None if self.max_iter is None else _checks.count(self.max_iter, "max_iter"),
         )
-        n_members = (
-            None
-            if self.n_members is None
-            else _checks.count(self.n_members, "n_members", high=1000)
-        )
+        if (n_members := self.n_members) is not None:
+            n_members = _checks.count(n_members, "n_members", high=1000)
         n_threads = _checks.threads(self.n_threads) or _core.default_thread_count()
         earlier = vars(self).get("model_") if self.warm_start else None
-        seed = (
-            earlier.seed if earlier else int(_checks.generator(self.random_state).integers(2**63))
-        )
+        seed = earlier.seed if earlier else _checks.seed(self.random_state)
 
-        X, y, sample_weight = training
-        categories = earlier.categories if earlier else tables.find_categories(X)
-        matrix = self._read_inputs(X, categories, "X", reset=earlier is None)
-        _require_length(y, "y", len(matrix), "X")
-        counts = _counts(sample_weight, len(matrix), "sample_weight")
-        targets = self._read_targets(y, counts, earlier)
+        categories = earlier.categories if earlier else tables.find_categories(training[0])
+        matrix, counts = self._read_rows(training, categories, "", reset=earlier is None)
+        targets = self._read_targets(training[1], counts, earlier)
         inputs = Inputs(matrix, counts, categories)
-        rows = _rows(matrix, y, "y", counts, targets, inputs.is_wild)
+        rows = _tame_rows(matrix, training[1], "y", counts, targets, inputs.is_wild)
         validation = None
         if held_out[0] is not None:
-            X_val = self._read_inputs(held_out[0], categories, "X_val", reset=False)
-            _require_length(held_out[1], "y_val", len(X_val), "X_val")
-            counts_val = _counts(held_out[2], len(X_val), "sample_weight_val")
-            validation = _rows(
-                X_val,
-                held_out[1],
-                "y_val",
-                counts_val,
-                targets,
-                Inputs(X_val, counts_val, categories).is_wild,
-            )
+            X_val, counts = self._read_rows(held_out, categories, "_val", reset=False)
+            is_wild = Inputs(X_val, counts, categories).is_wild
+            validation = _tame_rows(X_val, held_out[1], "y_val", counts, targets, is_wild)
 
         task = self._task(targets, rows, seed)
-        recipes = policy.recipes(
-            settings,
-            len(rows),
-            len(inputs.plain),
-            task.loss.n_outputs,
-            task.evidence_loss,
-        )
+        sizes = len(rows), len(inputs.plain), task.loss.n_outputs
+        recipes = policy.recipes(settings, *sizes, task.evidence_loss)
         n_folds = earlier.n_folds if earlier else policy.n_folds(len(rows))
         race = Race(task, inputs, rows, validation, seed, n_folds, n_threads)
         members = race.run(recipes, n_members, earlier.members if earlier else [], self.progress)
-        return Model(
-            matrix.shape[1],
-            categories,
-            members,
-            targets.center,
-            targets.scale,
-            targets.families,
-            seed,
-            n_folds,
-        )
+        units = targets.center, targets.scale, targets.families
+        return Model(matrix.shape[1], categories, members, *units, seed, n_folds)
+
+    def _read_rows(
+        self, given: tuple[Any, Any, Any], categories: tables.Categories, suffix: str, reset: bool
+    ) -> tuple[Array, Array | None]:
+        """Return the matrix and the weights of (X, y, sample_weight), whose names end alike."""
+        X, y, sample_weight = given
+        matrix = self._read_inputs(X, categories, "X" + suffix, reset)
+        shape = y.shape if hasattr(y, "shape") else np.asarray(y, dtype=object).shape
+        if shape[:1] != (len(matrix),):
+            raise ValueError(f"X{suffix} has {len(matrix)} rows, but y{suffix} has shape {shape}")
+        if sample_weight is None:
+            return matrix, None
+        counts = _checks.sample_weights(sample_weight, len(matrix), "sample_weight" + suffix)
+        return matrix, counts / min(1, counts[counts > 0].mean())  # fractions would mean no data
 
     def _read_inputs(self, X: Any, categories: tables.Categories, name: str, reset: bool) -> Array:
         # Names are checked before the columns are read, and a count once there is a table to count.
@@ -332,25 +317,12 @@ class NetEstimator(BaseEstimator):
         raise NotImplementedError
 
 
-def _require_length(values: Any, name: str, n_rows: int, other: str) -> None:
-    shape = values.shape if hasattr(values, "shape") else np.asarray(values, dtype=object).shape
-    if shape[:1] != (n_rows,):
-        raise ValueError(f"{other} has {n_rows} rows, but {name} has shape {shape}")
-
-
-def _counts(sample_weight: Any, n_rows: int, name: str) -> Array | None:
-    if sample_weight is None:
-        return None
-    counts = _checks.sample_weights(sample_weight, n_rows, name)
-    return counts / min(1, counts[counts > 0].mean())  # fractions of a row would mean no data
-
-
-def _rows(
+def _tame_rows(
     X: Array, y: Any, name: str, counts: Array | None, targets: Targets, has_wild_input: Array
 ) -> Rows:
     """Return the rows that count: those with weight, and with no wild value."""
-    rows = Rows(X, np.arange(len(X)), targets.standardise(y, name), counts)
-    is_wild = targets.left_out(y, name, counts, has_wild_input)
+    T, is_wild = targets.read(y, name, counts, has_wild_input)
+    rows = Rows(X, np.arange(len(X)), T, counts)
     if is_wild.any():
         warnings.warn(
             f"{is_wild.sum()} row(s) are left out, because {name} or an input lies far beyond all "

@@ -19,9 +19,18 @@ MIN_SCALE = 1e-3  # in standard deviations of the target
 MAX_SCALE = 20.0  # likewise, unless the target's range is more
 MAX_LOG_SCALE = 1.25  # in those of log y: a lognormal's mean grows as exp(scale^2 / 2)
 MOST_FULL_TARGETS = 8  # with more, the covariance is diagonal
+_FEW_ROWS = 500  # with fewer: no bins, fewer components and stronger decay
+
+# The race between the recipes.
 MOST_MEMBERS = 12  # of one recipe
 MOST_IN_ALL = 20
-_FEW_ROWS = 500  # with fewer: no bins, fewer components and stronger decay
+MOST_ROUNDS = 5  # each holds out another fold
+DROP_AT = 2.0  # standard errors behind the best
+NEGLIGIBLE_AT = 3.0  # likewise, for a recipe that there were too few rows to drop
+FEWEST_ROWS = 4  # with fewer, none can be held out
+MOST_HELD_OUT = 5000  # of one fold's rows
+# The held-out rows that it takes to drop a recipe, to shorten its training, and to choose just one.
+ROWS_TO_DROP, ROWS_TO_SHORTEN, ROWS_TO_CHOOSE = 25, 80, 100
 
 
 @dataclass(frozen=True)

@@ -4,11 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from math import ceil
 
 import numpy as np
-from joblib import Parallel, delayed
+from joblib import Parallel, delayed, effective_n_jobs
 from joblib.parallel import get_active_backend
 
+from mixlet import _checks
 from mixlet._checks import Array
 from mixlet._progress import ProgressBar
 from mixlet.estimators import policy
@@ -18,12 +20,6 @@ from mixlet.estimators.model import Member
 from mixlet.estimators.policy import Recipe
 from mixlet.estimators.scaling import Inputs
 from mixlet.estimators.tasks import Task
-
-_FEWEST_ROWS = 4  # with fewer, none can be held out
-_ROWS_TO_DROP = 25  # held-out rows that it takes to drop a recipe
-_ROWS_TO_SHORTEN = 80
-_MOST_HELD_OUT = 5000
-_DROP_AT = 2.0  # standard errors behind the best
 
 
 @dataclass
@@ -57,8 +53,9 @@ class Race:
         self.task, self.inputs, self.rows, self.validation = task, inputs, rows, validation
         self.seed, self.n_folds, self.n_threads = seed, n_folds, n_threads
         # Dealing block by block keeps each row's fold when rows are appended for a warm start.
-        blocks = np.random.default_rng(seed).random((-(-len(rows) // self.n_folds), self.n_folds))
+        blocks = np.random.default_rng(seed).random((ceil(len(rows) / n_folds), n_folds))
         self.folds = blocks.argsort(axis=1).ravel()[: len(rows)].astype(np.int8)
+        self.n_distinct_folds = n_folds if validation is None else 1
         self.spent = 0.0
 
     def run(
@@ -73,7 +70,7 @@ class Race:
             recipes = [r for r in recipes if any(m.recipe == r.name for m in earlier)] or recipes
         self.holds_out = self.validation is not None or (
             recipes[0].needs_hold_out
-            and len(self.rows) >= max(_FEWEST_ROWS, self.n_folds)
+            and len(self.rows) >= max(policy.FEWEST_ROWS, self.n_folds)
             and self.n_folds > 1
         )
         if not self.holds_out:
@@ -94,6 +91,8 @@ class Race:
                 self._train([(alive[0], n_members or self._affordable(alive[0], budget))])
             self.bar.show(100)
 
+        # With too few held-out rows to drop it earlier, a recipe can end with next to no share.
+        alive = [entrant for entrant in alive if entrant.lag < policy.NEGLIGIBLE_AT]
         shares = np.array([np.exp(-(entrant.lag**2)) for entrant in alive])
         members = []
         for entrant, share in zip(alive, shares / shares.sum(), strict=True):
@@ -106,21 +105,26 @@ class Race:
     ) -> bool:
         if not alive[0].trials:
             return True
-        if n_members is not None and max(n_folds, 1) * len(self._held_out(0)) >= 100:
+        if (
+            n_members is not None
+            and max(n_folds, 1) * len(self._held_out(0)) >= policy.ROWS_TO_CHOOSE
+        ):
             return False
         if n_folds == 0:
             return True
         next_round = sum(entrant.per_fold * self._cost(entrant) for entrant in alive)
         n_next = (n_folds + 1) * sum(entrant.per_fold for entrant in alive)
         return (
-            n_folds < 5 and n_next <= policy.MOST_IN_ALL and self.spent + next_round / 2 <= budget
+            n_folds < policy.MOST_ROUNDS
+            and n_next <= policy.MOST_IN_ALL
+            and self.spent + next_round / 2 <= budget
         )
 
     def _affordable(self, entrant: _Entrant, budget: float) -> int:
         if not self.holds_out:
             return 1 if entrant.recipe.is_simple else 4
         if entrant.recipe.is_simple:
-            return max(len(entrant.trials), min(self.n_folds, 5 if self.validation is None else 1))
+            return max(len(entrant.trials), min(self.n_distinct_folds, policy.MOST_ROUNDS))
         n_pairs = int((len(entrant.trials) + (budget - self.spent) / self._cost(entrant)) // 2)
         return max(len(entrant.trials), 2 * int(np.clip(n_pairs, 1, policy.MOST_MEMBERS // 2)))
 
@@ -136,9 +140,9 @@ class Race:
 
     def _held_out(self, fold: int) -> Rows:
         if self.validation is not None:
-            return self.validation[:: -(-len(self.validation) // _MOST_HELD_OUT)]
+            return self.validation[:: ceil(len(self.validation) / policy.MOST_HELD_OUT)]
         (rows,) = np.nonzero(self.folds == fold % self.n_folds)
-        return self.rows[rows[:: -(-len(rows) // _MOST_HELD_OUT)]]
+        return self.rows[rows[:: ceil(len(rows) / policy.MOST_HELD_OUT)]]
 
     def _train(self, wanted: list[tuple[_Entrant, int]]) -> None:
         """Bring each entrant up to so many members."""
@@ -148,18 +152,15 @@ class Race:
         if not turns:
             return
         switch, n_jobs = Switch(), min(self.n_threads, len(turns))
-        jobs = (self._job(entrant, i, self.n_threads // n_jobs, switch) for entrant, i in turns)
+        # A cluster runs a job on each of its cores, however many are asked for.
+        n_threads = max(1, self.n_threads // max(n_jobs, effective_n_jobs(n_jobs)))
+        jobs = (self._job(entrant, i, n_threads, switch) for entrant, i in turns)
         try:
             can_stream = get_active_backend(prefer="threads")[0].supports_return_generator
-            pool = Parallel(
-                n_jobs,
-                prefer="threads",
-                return_as="generator" if can_stream else "list",
-                batch_size=1,
-            )
-            for trial, (entrant, _) in zip(
-                pool(delayed(job.run)() for job in jobs), turns, strict=True
-            ):
+            return_as = "generator" if can_stream else "list"
+            pool = Parallel(n_jobs, prefer="threads", return_as=return_as, batch_size=1)
+            trials = pool(delayed(job.run)() for job in jobs)
+            for trial, (entrant, _) in zip(trials, turns, strict=True):
                 entrant.trials.append(trial)
                 self.spent += self._cost(entrant)
                 self.bar.show(min(99, int(100 * self.spent / policy.budget(len(self.rows)))))
@@ -184,7 +185,7 @@ class Race:
             is_training=self.folds != fold % self.n_folds if uses_folds else slice(None),
             held_out=self._held_out(fold) if self.holds_out else None,
             n_stages=entrant.n_stages,
-            seed=int(random.integers(2**63)),
+            seed=_checks.seed(random),
             n_threads=n_threads,
             switch=switch,
         )
@@ -196,10 +197,9 @@ class Race:
         return [c / np.concatenate(counts).mean() for c in counts]
 
     def _calibrate(self, entrant: _Entrant, can_split: bool) -> Calibration:
-        n_distinct = 1 if self.validation is not None else self.n_folds
         folds: dict[int, list[Trial]] = {}
         for number, trial in enumerate(entrant.trials):
-            folds.setdefault(number // entrant.per_fold % n_distinct, []).append(trial)
+            folds.setdefault(number // entrant.per_fold % self.n_distinct_folds, []).append(trial)
         return calibrate(self.task, list(folds.values()), self._counts(len(folds)), can_split)
 
     def _survivors(self, alive: list[_Entrant]) -> list[_Entrant]:
@@ -207,7 +207,9 @@ class Race:
         calibrations = [self._calibrate(entrant, not entrant.recipe.is_simple) for entrant in alive]
         counts = np.concatenate(self._counts(len(calibrations[0].losses)))
         for entrant, chosen in zip(alive, calibrations, strict=True):
-            if len(counts) >= _ROWS_TO_SHORTEN:  # on noisy data, later members can stop sooner
+            if (
+                len(counts) >= policy.ROWS_TO_SHORTEN
+            ):  # on noisy data, later members can stop sooner
                 entrant.n_stages = min(entrant.n_stages, chosen.stage + 3)
         losses = (
             np.array([np.concatenate(c.losses) + c.optimism / len(counts) for c in calibrations])
@@ -220,8 +222,8 @@ class Race:
         lags = np.minimum(lags, 10) - [entrant.recipe.is_simple for entrant in alive]
         for entrant, lag in zip(alive, lags - lags.min(), strict=True):
             entrant.lag = float(lag)
-        is_enough = len(counts) >= min(_ROWS_TO_DROP, len(self.rows))
-        return [entrant for entrant in alive if entrant.lag < _DROP_AT or not is_enough]
+        is_enough = len(counts) >= min(policy.ROWS_TO_DROP, len(self.rows))
+        return [entrant for entrant in alive if entrant.lag < policy.DROP_AT or not is_enough]
 
     def _finish(self, entrant: _Entrant, n_members: int | None) -> list[Member]:
         trials = entrant.trials[:n_members]

@@ -58,6 +58,11 @@ class Bulk:
         return np.asarray(is_outside if counts is None else is_outside & (counts > 0))
 
 
+def wild_values(column: Array, counts: Array | None) -> Array:
+    """Return which of an (n,) column's values are wild, and count."""
+    return Bulk.of(column, counts).excludes(column, counts)
+
+
 def _distinct(column: Array, counts: Array | None) -> tuple[Array, Array]:
     known = ~np.isnan(column) if counts is None else ~np.isnan(column) & (counts > 0)
     if counts is None:

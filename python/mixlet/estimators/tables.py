@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -16,30 +17,33 @@ Categories: TypeAlias = dict[int, list[Any]]
 def find_categories(X: Any) -> Categories:
     """Return the values that occur in each categorical column of a pandas or polars frame."""
     return {
-        j: sorted(set(_labels(_column(X, j))) - {None}, key=repr)
-        for j, dtype in enumerate(X.dtypes if _is_frame(X) else ())
-        if str(dtype).lower().startswith(("categor", "enum"))
+        j: sorted(set(_labels(column)) - {None}, key=repr)
+        for j, (_, column) in enumerate(_columns(X) if is_frame(X) else ())
+        if str(column.dtype).lower().startswith(("categor", "enum"))
     }
+
+
+def is_frame(X: Any) -> bool:
+    """Return whether this is a data frame."""
+    return hasattr(type(X), "dtypes") and hasattr(X, "columns")
 
 
 def as_matrix(X: Any, categories: Categories, name: str) -> Array:
     """Return an (n, n_columns) float array: `X` itself, if it is one."""
-    if _is_frame(X) and not categories and set(map(str, X.dtypes)) in ({"float64"}, {"float32"}):
-        X = np.asarray(X)  # pandas can give that without a copy
-    if categories and not _is_frame(X):
-        X = require_table(np.asarray(X, dtype=object), name)
-    if _is_frame(X) or categories:
+    if categories and not is_frame(X):
+        X = _require_table(np.asarray(X, dtype=object), name)
+    if categories or (is_frame(X) and not _holds_one_kind_of_float(X)):
         matrix = np.empty(X.shape)
-        for j in range(X.shape[1]):
-            matrix[:, j] = _numbers(X, j, categories.get(j), name)
+        for j, (label, column) in enumerate(_columns(X)):
+            matrix[:, j] = _numbers(column, categories.get(j), f"{name}'s column {label!r}")
     else:
         matrix = _checks.floats(X, name)
-    require_table(matrix, name)
+    _require_table(matrix, name)
     _checks.require_all(~np.isinf(matrix), matrix, name, "finite numbers, or NaN for a gap")
     return matrix
 
 
-def require_table(array: Array, name: str) -> Array:
+def _require_table(array: Array, name: str) -> Array:
     """Return an array that has rows and columns. The messages are those of scikit-learn."""
     if array.ndim != 2:
         raise ValueError(
@@ -54,23 +58,30 @@ def require_table(array: Array, name: str) -> Array:
     return array
 
 
-def _is_frame(X: Any) -> bool:
-    return hasattr(X, "columns") and hasattr(X, "dtypes")
+def _holds_one_kind_of_float(frame: Any) -> bool:
+    """Return whether the frame can give its array whole, which pandas does without a copy."""
+    names = ["Float64", "Float32"] if hasattr(frame, "iter_columns") else ["float64", "float32"]
+    first, *others = set(frame.dtypes) or [None]
+    return not others and str(first) in names
 
 
-def _column(X: Any, j: int) -> Any:
-    return X.iloc[:, j] if hasattr(X, "iloc") else X[:, j]
+def _columns(table: Any) -> Iterable[tuple[Any, Any]]:
+    """Return the labels and columns of an array, or of a polars or pandas frame."""
+    if isinstance(table, np.ndarray):
+        return enumerate(table.T)
+    if hasattr(table, "iter_columns"):
+        return zip(table.columns, table.iter_columns(), strict=True)
+    return iter(table.items())
 
 
-def _numbers(X: Any, j: int, categories: list[Any] | None, name: str) -> Array:
+def _numbers(column: Any, categories: list[Any] | None, name: str) -> Array:
     if categories is None:
-        label = X.columns[j] if _is_frame(X) else j
         try:
-            return _checks.floats(_column(X, j), f"{name}'s column {label!r}")
+            return _checks.floats(column, name)
         except ValueError as error:
             raise ValueError(f"{error}. If it is categorical, give it that dtype") from None
     codes = {category: code for code, category in enumerate(categories)}
-    return np.array([codes.get(label, np.nan) for label in _labels(_column(X, j))])
+    return np.array([codes.get(label, np.nan) for label in _labels(column)])
 
 
 def _labels(column: Any) -> list[Any]:

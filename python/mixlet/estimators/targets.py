@@ -12,8 +12,8 @@ from mixlet import _checks
 from mixlet._checks import Array
 from mixlet.censoring import censored, ends
 from mixlet.estimators.model import Model
-from mixlet.estimators.scaling import Bulk
-from mixlet.families import Family, FamilyLike, Normal, as_families, require_support
+from mixlet.estimators.scaling import Bulk, wild_values
+from mixlet.families import Family, FamilyLike, Normal, as_families, require_support, to_working
 from mixlet.losses.mixture import typical_values
 
 
@@ -31,12 +31,10 @@ class Targets:
     scale: Array
     families: tuple[Family, ...] = ()
 
-    def standardise(self, y: Any, name: str) -> Array:
-        """Return the (n, width) targets of the networks."""
-        raise NotImplementedError
-
-    def left_out(self, y: Any, name: str, counts: Array | None, has_wild_input: Array) -> Array:
-        """Return which rows would distort the fit to the others."""
+    def read(
+        self, y: Any, name: str, counts: Array | None, has_wild_input: Array
+    ) -> tuple[Array, Array]:
+        """Return the networks' (n, width) targets, and which rows would distort the fit."""
         raise NotImplementedError
 
 
@@ -44,24 +42,23 @@ class Numbers(Targets):
     """Real-valued targets."""
 
     def __init__(self, y: Any, counts: Array | None, earlier: Model | None) -> None:
-        self._describe(self._values(y, "y"), counts)
+        self._describe(_finite_columns(y, "y"), counts)
         if earlier is not None:
             self.center, self.scale = earlier.center, earlier.scale
 
-    def standardise(self, y: Any, name: str) -> Array:
-        """Return the (n, n_targets) targets of the networks."""
-        return self._scaled(self._values(y, name), name)
+    def read(
+        self, y: Any, name: str, counts: Array | None, has_wild_input: Array
+    ) -> tuple[Array, Array]:
+        """Return the (n, n_targets) targets, and the rows with a wild target or input."""
+        values = _finite_columns(y, name)
+        return self._scaled(values, name), has_wild_input | self._is_wild(values, counts)
 
-    def left_out(self, y: Any, name: str, counts: Array | None, has_wild_input: Array) -> Array:
-        """Return the rows with a wild target or input."""
-        is_wild = has_wild_input.copy()
-        for j, column in enumerate(self._values(y, name).T):
+    def _is_wild(self, values: Array, counts: Array | None) -> Array:
+        is_wild = np.zeros(len(values), dtype=bool)
+        for j, column in enumerate(values.T):
             if not (self.families and self.families[j].is_periodic):  # no angle is far away
-                is_wild |= Bulk.of(column, counts).excludes(column, counts)
+                is_wild |= wild_values(column, counts)
         return is_wild
-
-    def _values(self, y: Any, name: str) -> Array:
-        return as_columns(_checks.finite(y, name), name)
 
     def _describe(self, values: Array, counts: Array | None) -> None:
         bulks = [Bulk.of(column, counts) for column in values.T]
@@ -94,9 +91,9 @@ class Measurements(Numbers):
         earlier: Model | None,
         share_scale: bool,
     ) -> None:
-        self.families = as_families(family, as_columns(ends(y, "y")[0], "y").shape[1])
+        self.families = as_families(family, _columns(ends(y, "y")[0], "y").shape[1])
         self.is_complete = True
-        values = self._values(y, "y")
+        values = typical_values(self.families, *self._ends(y, "y"))
         if (is_empty := np.isnan(values).all(axis=0)).any():
             raise ValueError(f"y has no measurement in column {is_empty.argmax()}")
         self._describe(values, counts)
@@ -112,35 +109,28 @@ class Measurements(Numbers):
                 raise ValueError("a warm start needs the same targets and family as the first fit")
             self.center, self.scale = earlier.center, earlier.scale
 
-    def standardise(self, y: Any, name: str) -> Array:
-        """Return the (n, n_targets) targets of the networks, on the working scale."""
-        lower, upper = (
-            self._scaled(
-                np.column_stack(
-                    [f._to_working(c) for f, c in zip(self.families, end.T, strict=True)]
-                ),
-                name,
-            )
-            for end in self._read(y, name)
-        )
-        return censored(lower, upper) if (lower < upper).any() else lower
+    def read(
+        self, y: Any, name: str, counts: Array | None, has_wild_input: Array
+    ) -> tuple[Array, Array]:
+        """Return the (n, n_targets) targets on the working scale, and the rows with wild values."""
+        bounds = self._ends(y, name)
+        is_wild = self._is_wild(typical_values(self.families, *bounds), counts)
+        lower, upper = (self._scaled(to_working(self.families, end), name) for end in bounds)
+        return censored(lower, upper) if (lower < upper).any() else lower, has_wild_input | is_wild
 
     def standard_families(self) -> tuple[Family, ...]:
         """Return the families of the standardised targets."""
         parts = zip(self.families, self.center, self.scale, strict=True)
         return tuple(Normal() if f.is_log else f._standardised(c, s) for f, c, s in parts)
 
-    def _values(self, y: Any, name: str) -> Array:
-        return typical_values(self.families, *self._read(y, name))
-
-    def _read(self, y: Any, name: str) -> tuple[Array, Array]:
+    def _ends(self, y: Any, name: str) -> tuple[Array, Array]:
         lower, upper = ends(y, name)
         n_targets = len(self.families)
         if lower is upper:
             is_good = np.isfinite(lower) | (np.isnan(lower) & (n_targets > 1))
             _checks.require_all(is_good, lower, name, "finite numbers, not NaN or infinity")
         lower, upper = (
-            as_columns(end, name).astype(np.float64, copy=False) for end in (lower, upper)
+            _columns(end, name).astype(np.float64, copy=False) for end in (lower, upper)
         )
         if lower.shape[1] != n_targets:
             raise ValueError(f"{name} has {lower.shape[1]} targets, not {n_targets}")
@@ -164,22 +154,23 @@ class Labels(Targets):
             )
         self.center, self.scale = np.zeros(1), np.ones(1)
 
-    def left_out(self, y: Any, name: str, counts: Array | None, has_wild_input: Array) -> Array:
-        """Return the rows with a wild input, unless that is what marks their class."""
-        codes = self.standardise(y, name)[:, 0].astype(int)
-        is_unusual = np.bincount(codes, has_wild_input) < np.bincount(codes) / 2
-        return np.asarray(has_wild_input & is_unusual[codes])
-
-    def standardise(self, y: Any, name: str) -> Array:
-        """Return the (n, 1) numbers of the classes."""
+    def read(
+        self, y: Any, name: str, counts: Array | None, has_wild_input: Array
+    ) -> tuple[Array, Array]:
+        """Return the (n, 1) class numbers, and the rows whose wild input marks no class."""
         labels = column_or_1d(y)
-        _checks.require_all(
-            np.isin(labels, self.classes), labels, name, "a class of the first fit's y"
-        )
-        return np.searchsorted(self.classes, labels).astype(np.float64)[:, None]
+        is_known = np.isin(labels, self.classes)
+        _checks.require_all(is_known, labels, name, "a class of the first fit's y")
+        codes = np.searchsorted(self.classes, labels)
+        is_unusual = np.bincount(codes, has_wild_input) < np.bincount(codes) / 2
+        return codes.astype(np.float64)[:, None], has_wild_input & is_unusual[codes]
 
 
-def as_columns(values: Array, name: str) -> Array:
+def _finite_columns(y: Any, name: str) -> Array:
+    return _columns(_checks.finite(y, name), name)
+
+
+def _columns(values: Array, name: str) -> Array:
     """Return (n,) or (n, n_targets) values as the latter."""
     if values.ndim not in (1, 2) or not values.size:
         raise ValueError(f"{name} must have shape (n,) or (n, n_targets), not {values.shape}")

@@ -3,13 +3,16 @@
 from __future__ import annotations
 
 from bisect import bisect_right
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from mixlet._checks import Array
-from mixlet.network import Network
 from mixlet.operations import Program, Vector, join
 from mixlet.topology import ACTIVATIONS
+
+if TYPE_CHECKING:
+    from mixlet.network import Network
 
 
 def features(columns: Vector, table: Array) -> Vector:

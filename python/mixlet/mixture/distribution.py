@@ -257,7 +257,7 @@ class Mixture(MixtureBatch):
         -------
         ndarray of shape (n, size), or (n, size, L)
         """
-        seed = int(_checks.generator(random_state).integers(2**63))
+        seed = _checks.seed(random_state)
         return self._squeeze(self._parameters.core().sample(_checks.count(size, "size", 0), seed))
 
     def _answer(self, query: str, values: Array, upper: Array | None = None) -> Array:

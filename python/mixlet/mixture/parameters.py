@@ -10,7 +10,7 @@ import numpy as np
 
 from mixlet import _checks, _core
 from mixlet._checks import Array
-from mixlet.families import Family, Normal, as_families
+from mixlet.families import Family, Normal, as_families, to_working
 
 _SMALLEST_SCALE = 1e-300  # its inverse must be finite
 
@@ -152,9 +152,7 @@ class Parameters:
         if self.factors is None:
             return replace(self.marginal(free), weights=weights)
         factors = self._reordered_factors(given)
-        working = np.column_stack(
-            [f._to_working(v) for f, v in zip(known.families, values.T, strict=True)]
-        )
+        working = to_working(known.families, values)
         offsets = _core.conditional_offsets(factors, working[:, None] - known.means, self.n_threads)
         means, families = self.means[:, :, free] + offsets, tuple(self.families[j] for j in free)
         return self.correlated(weights, means, factors[:, :, m:, m:], families, self.n_threads)
