@@ -6,8 +6,10 @@ numbers of one row.
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from itertools import count
 from typing import Any
 
 import numpy as np
@@ -128,6 +130,27 @@ class Program:
                 pending.append((vector, True))
                 pending += [(v, False) for v in reversed(vector.operands) if isinstance(v, Vector)]
         return list(ordered)
+
+    def variables(self) -> dict[Vector, int]:
+        """Return the operations in order, each with the number of the variable that holds it.
+
+        A variable is used again once nothing needs its value, so memory stays small. It always
+        holds the same dtype, and never an operand of the operation that writes it.
+        """
+        operations = self.operations()
+        last_use = {v: op for op in operations for v in op.operands if isinstance(v, Vector)}
+        for vector in operations[0], *(vector for vector, _ in self.outputs.values()):
+            last_use.pop(vector, None)  # the input, and the outputs
+        numbers: dict[Vector, int] = {}
+        free: dict[Any, list[int]] = defaultdict(list)
+        unused = count()
+        for vector in operations:
+            numbers[vector] = free[vector.dtype].pop() if free[vector.dtype] else next(unused)
+            for operand in vector.operands:
+                if isinstance(operand, Vector) and last_use.get(operand) is vector:
+                    free[operand.dtype].append(numbers[operand])
+                    del last_use[operand]
+        return numbers
 
 
 def _is_all(other: Vector | ArrayLike, value: float) -> bool:

@@ -4,8 +4,6 @@ from __future__ import annotations
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
@@ -50,76 +48,35 @@ def source_text(programs: Mapping[str, Program], prefix: str) -> str:
     return "\n".join([head, *tables, *functions])
 
 
-@dataclass(eq=False)
-class _Buffer:
-    name: str
-    dtype: np.dtype[Any]
-    size: int = 0
-
-
 class _Function:
-    """Writes one loop for each operation. Buffers are reused, so that the stack stays small."""
+    """Writes one loop for each operation."""
 
     def __init__(
         self, program: Program, constants: dict[tuple[str, bytes], tuple[str, Array]]
     ) -> None:
-        self.program, self.constants = program, constants
-        self.buffers: list[_Buffer] = []
-        self.homes: dict[Vector, _Buffer] = {}
+        self.program, self.constants, self.variables = program, constants, program.variables()
 
     def text(self, name: str) -> str:
-        program, operations = self.program, self.program.operations()
-        last_use = {
-            v: i for i, op in enumerate(operations) for v in op.operands if isinstance(v, Vector)
-        }
-        last_use |= {vector: len(operations) for vector, _ in program.outputs.values()}
-        body: list[str] = []
-        free: list[_Buffer] = []
-        for i, vector in enumerate(operations):
-            if vector.operation == "input":
-                continue
-            self._find_home(vector, free)
-            body += self._statements(vector)
-            done = dict.fromkeys(
-                v for v in vector.operands if isinstance(v, Vector) and last_use[v] == i
-            )
-            free += [self.homes[v] for v in done if v in self.homes]
-        for output, (vector, _) in program.outputs.items():
+        outputs = self.program.outputs
+        _, *computed = self.variables
+        # The widest vector that a variable holds comes last, and sets its size.
+        widest = {self._name(v): v for v in sorted(computed, key=lambda vector: vector.width)}
+        body = [f"{_TYPES[v.dtype.name]} {variable}[{v.width}];" for variable, v in widest.items()]
+        body += [statement for vector in computed for statement in self._statements(vector)]
+        arguments = [f"const double x[{self.program.n_inputs}]"]
+        notes = comment_lines(self.program)
+        for output, (vector, shape) in outputs.items():
             body.append(_loop(vector.width, f"{output}[i] = {self._name(vector)}[i];"))
+            arguments.append(f"double {output}[{vector.width}]")
+            notes += [f"{output}: shape {shape}"] if shape[1:] else []
 
-        arguments = [f"const double x[{program.n_inputs}]"]
-        arguments += [
-            f"double {output}[{vector.width}]" for output, (vector, _) in program.outputs.items()
-        ]
-        shapes = [
-            f"{output}: shape {shape}"
-            for output, (_, shape) in program.outputs.items()
-            if shape[1:]
-        ]
         signature = f"void {name}({', '.join(arguments)})"
-        declarations = [f"{_TYPES[b.dtype.name]} {b.name}[{b.size}];" for b in self.buffers]
-        lines = [f"// {line}" for line in comment_lines(program) + shapes]
-        lines += [
-            f"{signature};",
-            "",
-            f"{signature} {{",
-            *(f"  {line}" for line in declarations + body),
-            "}\n",
-        ]
-        return "\n".join(lines)
-
-    def _find_home(self, vector: Vector, free: list[_Buffer]) -> None:
-        home = next((buffer for buffer in free if buffer.dtype == vector.dtype), None)
-        if home is None:
-            self.buffers.append(home := _Buffer(f"v{len(self.buffers)}", vector.dtype))
-        else:
-            free.remove(home)
-        home.size = max(home.size, vector.width)
-        self.homes[vector] = home
+        head = [*(f"// {note}" for note in notes), f"{signature};", "", f"{signature} {{"]
+        return "\n".join([*head, *(f"  {line}" for line in body), "}\n"])
 
     def _name(self, operand: Vector | Array) -> str:
         if isinstance(operand, Vector):
-            return "x" if operand.operation == "input" else self.homes[operand].name
+            return "x" if operand.operation == "input" else f"v{self.variables[operand]}"
         key = operand.dtype.name, operand.tobytes()
         return self.constants.setdefault(key, (f"c{len(self.constants)}", operand))[0]
 

@@ -40,7 +40,7 @@ _FORMULAS = {  # (Python, R)
 def source_text(program: Program, language: str) -> str:
     """Return the text of a function ``mixlet_predict(X)``, which gives a dict or a named list."""
     is_r = language == "r"
-    names: dict[Vector, str] = {}
+    names = {vector: f"v{number}" for vector, number in program.variables().items()}
     constants: list[str] = []
     body = []
 
@@ -58,12 +58,11 @@ def source_text(program: Program, language: str) -> str:
         )
         return name
 
-    for vector in program.operations():
+    for vector in names:
         operands = [name_of(operand) for operand in vector.operands]
         formula = _FORMULAS[vector.operation][is_r].format(
             *operands, all=", ".join(operands), width=vector.width
         )
-        names[vector] = f"v{len(names)}"
         body.append(
             f"  {names[vector]} <- {formula}" if is_r else f"    {names[vector]} = {formula}"
         )

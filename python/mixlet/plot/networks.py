@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import math
+
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection, PolyCollection
@@ -105,7 +107,7 @@ def hinton(net: Network, ax: Axes | None = None) -> Axes:
     colours = np.where(weights >= 0, "white", "black").tolist()
     ax.add_collection(PolyCollection(list(squares), facecolors=colours, linewidths=0))
     for axis, units, angle in (ax.xaxis, sources, 90), (ax.yaxis, targets, 0):
-        places = range(0, len(units), -(-len(units) // 40))
+        places = range(0, len(units), math.ceil(len(units) / 40))
         axis.set_ticks(
             places, [graph.names[units[i]] for i in places], rotation=angle, **PLAIN_TEXT
         )
