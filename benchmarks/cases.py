@@ -1,6 +1,7 @@
 """The networks and data that the engine is timed on."""
 
 from dataclasses import dataclass, replace
+from itertools import pairwise
 
 import numpy as np
 
@@ -15,6 +16,12 @@ class Case:
     loss: mx.losses.Loss
     activation: str = "tanh"
     density: float = 1.0  # the fraction of the links into hidden units that exist
+
+    @property
+    def flops(self) -> int:
+        """Those of one gradient's products, if the layers are dense."""
+        sizes = [a * b for a, b in pairwise([self.n_inputs, *self.hidden, self.loss.n_outputs])]
+        return self.n_rows * (6 * sum(sizes) - 2 * sizes[0])
 
     def build(self, dtype: str) -> tuple[mx.Network, np.ndarray, np.ndarray]:
         random = np.random.default_rng(0)

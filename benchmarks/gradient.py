@@ -40,5 +40,5 @@ if __name__ == "__main__":
     cases = GROUPS[sys.argv[1] if sys.argv[1:] else "standard"]
     for name in sys.argv[2:] or cases:
         for dtype in DTYPES:
-            table.add(f"{name}, {dtype}", measure(cases[name], dtype))
+            table.add(f"{name}, {dtype}", measure(cases[name], dtype), cases[name].flops)
     print(f"\nGeometric mean of the leads: {geometric_mean(table.leads):.1f}x")

@@ -38,7 +38,7 @@ def threads_and_rows() -> None:
     net, X, T = STANDARD["large"].build("float64")
     calls = {f"{n}": lambda n=n: net.error_and_gradient(X, T, n_threads=n) for n in (1, 2)}
     times = best_times(calls | {"tenth": lambda: net.error_and_gradient(X[:10_000], T[:10_000])}, 2)
-    flops = len(X) * (6 * net.n_weights - 2 * net.n_inputs * 128)
+    flops = STANDARD["large"].flops
     print(
         f"Two threads are {times['1'] / times['2']:.2f} times one, "
         f"at {flops / times['2'] / 1e9:.0f} GFLOP/s"

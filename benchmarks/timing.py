@@ -44,11 +44,14 @@ class Table:
         self.heading = heading
         self.leads: list[float] = []
 
-    def add(self, case: str, times: Mapping[str, float], note: str = "") -> None:
+    def add(self, case: str, times: Mapping[str, float], flops: float = 0) -> None:
         if not self.leads:
-            print(f"\n| {self.heading} | {' | '.join(times)} | Lead |")
-            print("|---" + "|--:" * (len(times) + 1) + "|")
+            columns = [*times, "Lead", *["GFLOP/s: peer, mixlet"] * bool(flops)]
+            print(f"\n| {self.heading} | {' | '.join(columns)} |")
+            print("|---" + "|--:" * len(columns) + "|")
         peers = [seconds for name, seconds in times.items() if not name.startswith("mixlet")]
         self.leads.append(min(peers) / times["mixlet"])
-        cells = " | ".join(map(duration, times.values()))
-        print(f"| {case} | {cells} | {self.leads[-1]:.1f}x{note} |", flush=True)
+        cells = [*map(duration, times.values()), f"{self.leads[-1]:.1f}x"]
+        if flops:
+            cells.append(f"{flops / min(peers) / 1e9:.0f}, {flops / times['mixlet'] / 1e9:.0f}")
+        print(f"| {case} | {' | '.join(cells)} |", flush=True)

@@ -137,3 +137,10 @@ def test_wide_rows_that_are_used_in_place_give_the_same_bits(dtype, n_units):
     wide[70, 130] = np.inf
     with pytest.raises(ValueError, match="inf in row 70, column 130"):
         net.forward(wide)
+
+
+@pytest.mark.parametrize("method", ["forward", "predict", "predict_dist", "jacobian"])
+def test_every_prediction_names_the_first_bad_row(method):
+    net = mx.Network.mlp(3, [4], mx.losses.MixtureNLL(), random_state=0)
+    with pytest.raises(ValueError, match="X has nan in row 70, column 2"):
+        getattr(net, method)(spoiled(np.nan))

@@ -39,21 +39,27 @@ void Engine<T>::check(const Dataset& data) const {
 template <class T>
 void Engine<T>::forward(std::span<const T> packed, const RowSource& inputs, bool activate,
                         T* outputs, int n_threads) const {
+  for_each_chunk({inputs.size(), tile_rows, work_per_row()}, n_threads, [&](Chunk chunk) {
+    forward_chunk(packed, inputs, activate, chunk.begin, chunk.end,
+                  outputs + chunk.begin * plan_.n_outputs());
+  });
+}
+
+template <class T>
+void Engine<T>::forward_chunk(std::span<const T> packed, const RowSource& inputs, bool activate,
+                              Index begin, Index end, T* outputs) const {
   require(std::ssize(packed) == plan_.n_packed, "wrong number of packed weights");
   check(inputs);
-  const Selection rows{inputs.size()};
   const Index n_outputs = plan_.n_outputs();
-  for_each_chunk({rows.count, tile_rows, work_per_row()}, n_threads, [&](Chunk chunk) {
-    TilePasses<T> passes(plan_, packed.data());
-    const Scratch<T> block(tile_rows * n_outputs + Pack<T>::size);
-    chunk.for_each_tile([&](Index first, Index count) {
-      passes.forward(inputs, rows, first, count);
-      if (activate) {
-        loss_->activate({count, tile_stride<T>, plan_.output_lines.data(), passes.values()});
-      }
-      lines_to_columns(passes.values(), plan_.output_lines, count, block.data(), n_outputs);
-      std::copy_n(block.data(), count * n_outputs, outputs + first * n_outputs);
-    });
+  TilePasses<T> passes(plan_, packed.data());
+  const Scratch<T> block(tile_rows * n_outputs + Pack<T>::size);
+  Chunk{begin, end, tile_rows}.for_each_tile([&](Index first, Index count) {
+    passes.forward(inputs, {inputs.size()}, first, count);
+    if (activate) {
+      loss_->activate({count, tile_stride<T>, plan_.output_lines.data(), passes.values()});
+    }
+    lines_to_columns(passes.values(), plan_.output_lines, count, block.data(), n_outputs);
+    outputs = std::copy_n(block.data(), count * n_outputs, outputs);
   });
 }
 

@@ -25,6 +25,10 @@ class Engine {
   void forward(std::span<const T> packed, const RowSource& inputs, bool activate, T* outputs,
                int n_threads) const;
 
+  // The same for some of the rows, on this thread.
+  void forward_chunk(std::span<const T> packed, const RowSource& inputs, bool activate, Index begin,
+                     Index end, T* outputs) const;
+
   // Returns the error summed over the selected rows, and writes its gradient unless that is empty.
   // `row_errors`, if given, gets the error of each row.
   double error(std::span<const T> weights, const Dataset& data, const Selection& rows,

@@ -15,28 +15,33 @@ Index n_outputs_of(const AnyFitted& network) {
   return std::visit([](const auto& fitted) { return fitted.engine->plan().n_outputs(); }, network);
 }
 
-void predict(const AnyFitted& network, const RowSource& inputs, double* result) {
+// Some of a member's rows.
+struct Block {
+  const RowSource& inputs;
+  Index first, count;
+};
+
+void predict(const AnyFitted& network, const Block& block, double* result) {
   const auto run = [&]<class T>(const Fitted<T>& fitted) {
-    const Index size = inputs.size() * n_outputs_of(network);
+    const Index size = block.count * n_outputs_of(network);
     const Scratch<T> outputs(size);
-    fitted.engine->forward(fitted.packed_weights, inputs, true, outputs.data(), 1);
+    fitted.engine->forward_chunk(fitted.packed_weights, block.inputs, true, block.first,
+                                 block.first + block.count, outputs.data());
     std::copy_n(outputs.data(), size, result);
   };
   std::visit(run, network);
 }
 
-void widen_scales(const Leverage& leverage, const RowSource& inputs, Index n_outputs,
-                  double* outputs) {
+void widen_scales(const Leverage& leverage, const Block& block, Index n_outputs, double* outputs) {
   const Index n_terms = n_outputs_of(leverage.network);
-  const Scratch<double> terms(inputs.size() * n_terms);
-  predict(leverage.network, inputs, terms.data());
-  for (Index r = 0; r < inputs.size(); ++r) {
+  const Scratch<double> terms(block.count * n_terms);
+  predict(leverage.network, block, terms.data());
+  for (Index r = 0; r < block.count; ++r) {
     const double* u = &terms[r * n_terms];
     const double widening = std::sqrt(std::transform_reduce(u, u + n_terms, u, 1.0));
-    double* scale = outputs + r * n_outputs + leverage.first_scale;
-    for (const double ceiling : leverage.ceilings) {
-      *scale = std::min(*scale * widening, ceiling);
-      ++scale;
+    double* const scales = outputs + r * n_outputs + leverage.first_scale;
+    for (Index i = 0; i < std::ssize(leverage.ceilings); ++i) {
+      scales[i] = std::min(scales[i] * widening, leverage.ceilings[i]);
     }
   }
 }
@@ -66,24 +71,23 @@ void Ensemble::for_each_block(int n_threads, const Use& use) const {
     chunk.for_each_tile([&](Index first, Index count) {
       for (Index m = 0; m < std::ssize(members_); ++m) {
         const Member& member = members_[m];
-        const RowSource inputs = member.inputs.slice(first, count);
-        predict(member.network, inputs, predictions.data());
-        if (member.leverage) widen_scales(*member.leverage, inputs, n_outputs_, predictions.data());
-        use(m, first, inputs, predictions.data());
+        const Block block{member.inputs, first, count};
+        predict(member.network, block, predictions.data());
+        if (member.leverage) widen_scales(*member.leverage, block, n_outputs_, predictions.data());
+        use(m, first, count, predictions.data());
       }
     });
   });
 }
 
 void Ensemble::average(double* result, int n_threads) const {
-  for_each_block(n_threads,
-                 [&](Index m, Index first, const RowSource& inputs, double* predictions) {
-                   double* const sums = result + first * n_outputs_;
-                   const double weight = members_[m].weight;
-                   for (Index i = 0; i < inputs.size() * n_outputs_; ++i) {
-                     sums[i] = (m > 0 ? sums[i] : 0) + weight * predictions[i];
-                   }
-                 });
+  for_each_block(n_threads, [&](Index m, Index first, Index count, double* predictions) {
+    double* const sums = result + first * n_outputs_;
+    const double weight = members_[m].weight;
+    for (Index i = 0; i < count * n_outputs_; ++i) {
+      sums[i] = (m > 0 ? sums[i] : 0) + weight * predictions[i];
+    }
+  });
 }
 
 void Ensemble::join(std::span<const double> factors, std::span<const double> shifts, double* result,
@@ -92,8 +96,8 @@ void Ensemble::join(std::span<const double> factors, std::span<const double> shi
   require(n_groups > 0 && n_outputs_ % n_groups == 0 && std::ssize(shifts) == n_groups,
           "the groups do not fit the outputs");
   const Index K = n_outputs_ / n_groups;
-  for_each_block(n_threads, [&](Index m, Index first, const RowSource& inputs, double* group) {
-    for (Index row = first; row < first + inputs.size(); ++row) {
+  for_each_block(n_threads, [&](Index m, Index first, Index count, double* group) {
+    for (Index row = first; row < first + count; ++row) {
       // A float network's weights sum to one only roughly.
       const double share = members_[m].weight / std::accumulate(group, group + K, 0.0);
       for (Index g = 0; g < n_groups; ++g, group += K) {

@@ -48,7 +48,7 @@ class Ensemble {
             int n_threads) const;
 
  private:
-  // Calls use(member's number, first row, its inputs for a block of rows, their predictions).
+  // Calls use(member's number, first row, number of rows, their predictions).
   template <class Use>
   void for_each_block(int n_threads, const Use& use) const;
 

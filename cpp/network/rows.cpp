@@ -129,17 +129,6 @@ template <class T>
 
 }  // namespace
 
-RowSource RowSource::slice(Index first, Index count) const {
-  RowSource part = *this;
-  if (indices) {
-    part.indices = indices->subspan(first, count);
-  } else {
-    with_data(matrix, [&](auto* data) { part.matrix.data = data + first * matrix.row_stride; });
-    part.matrix.n_rows = count;
-  }
-  return part;
-}
-
 void RowSource::check_bounds() const {
   if (indices) {
     const auto exists = [&](Index row) { return 0 <= row && row < matrix.n_rows; };

@@ -48,8 +48,6 @@ struct RowSource {
   Index size() const { return indices ? std::ssize(*indices) : matrix.n_rows; }
   Index width() const { return features.empty() ? matrix.n_columns : std::ssize(features); }
 
-  RowSource slice(Index first, Index count) const;
-
   // Throws unless the indices and features fit the matrix.
   void check_bounds() const;
 
