@@ -1,5 +1,7 @@
 """Arrays as users hold them, and arrays that are wrong."""
 
+import pickle
+
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -144,3 +146,14 @@ def test_every_prediction_names_the_first_bad_row(method):
     net = mx.Network.mlp(3, [4], mx.losses.MixtureNLL(), random_state=0)
     with pytest.raises(ValueError, match="X has nan in row 70, column 2"):
         getattr(net, method)(spoiled(np.nan))
+
+
+def test_models_and_mixtures_survive_unpickling_at_odd_addresses():
+    net = mx.Network.mlp(3, [4], mx.losses.MixtureNLL(), random_state=0)
+    dist, buffers = mx.Mixture(np.ones((150, 1)), X[:, :1], X[:, 1:2] + 1), []
+    pickled = pickle.dumps((net, dist), protocol=5, buffer_callback=buffers.append)
+    shifted = [memoryview(b"." + buffer.raw())[1:] for buffer in buffers]
+    other_net, other_dist = pickle.loads(pickled, buffers=shifted)
+    assert not other_dist.weights.flags.aligned
+    np.testing.assert_array_equal(other_dist.median(), dist.median())
+    np.testing.assert_array_equal(other_net.predict(X), net.predict(X))

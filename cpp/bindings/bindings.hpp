@@ -27,8 +27,11 @@ void bind_solvers(py::module_& module);
 void bind_mixture(py::module_& module);
 void bind_factors(py::module_& module);
 
+// An array that is not aligned, as one unpacked from a network message can be, is copied.
+inline constexpr int aligned = py::detail::npy_api::NPY_ARRAY_ALIGNED_;
+
 template <class T>
-using Array = py::array_t<T, py::array::c_style>;
+using Array = py::array_t<T, py::array::c_style | aligned>;
 
 template <class T>
 std::span<const T> span_of(const Array<T>& array) {
@@ -45,15 +48,14 @@ inline Index stride_in_elements(const py::array& array, Index axis) {
 }
 
 inline void require_aligned(const py::array& array) {
-  require(array.flags() & py::detail::npy_api::NPY_ARRAY_ALIGNED_, "an array is not aligned");
+  require(array.flags() & aligned, "an array is not aligned");
 }
 
-using Strided = py::array_t<double, 0>;
+using Strided = py::array_t<double, aligned>;
 
 template <int Rank>
 ArrayView<Rank> view_of(const Strided& array) {
   require(array.ndim() == Rank, "an array has the wrong number of axes");
-  require_aligned(array);
   ArrayView<Rank> view{array.data()};
   for (int axis = 0; axis < Rank; ++axis) {
     view.shape[axis] = array.shape(axis);

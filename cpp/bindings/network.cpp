@@ -212,8 +212,9 @@ py::tuple layers(const Engine<T>& engine, const Array<T>& weights) {
 // `network` is (engine, packed weights).
 template <class T>
 Fitted<T> fitted_as(const py::tuple& network) {
-  require(py::isinstance<Array<T>>(network[1]), "the weights do not suit the engine");
-  return {&network[0].cast<const Engine<T>&>(), span_of(network[1].cast<Array<T>>())};
+  const auto weights = network[1].cast<Array<T>>();
+  require(weights.is(network[1]), "the weights do not suit the engine");  // a copy would not last
+  return {&network[0].cast<const Engine<T>&>(), span_of(weights)};
 }
 
 AnyFitted fitted_of(const py::tuple& network) {
