@@ -80,7 +80,8 @@ def floats(values: Any, name: str) -> Array:
         raise ValueError(f"Complex data not supported: {name} has {_first(array, array.imag != 0)}")
     if array.dtype.names:
         raise ValueError(
-            f"{name} is censored or has fields; only a mixture's targets can be censored"
+            f"{name} is censored or has fields, but exact numbers are needed here; only a "
+            "mixture's fit and its log-likelihood take censored targets"
         )
     if array.dtype.kind in "mM":
         raise ValueError(f"{name} holds dates or durations; convert them to numbers")
@@ -96,6 +97,8 @@ def _from_objects(array: Array, name: str) -> Array:
 
     if unreal := [k for k in distinct if issubclass(k, (str, bytes, complex, np.complexfloating))]:
         raise ValueError(f"{name} has {_first(array, where(unreal))}; expected real numbers")
+    if any(hasattr(kind, "strftime") for kind in distinct):
+        raise ValueError(f"{name} holds dates or durations; convert them to numbers")
     missing = where([kind for kind in distinct if kind.__name__ in ("NoneType", "NAType")])
     try:
         return np.where(missing, np.nan, array).astype(np.float64)

@@ -15,10 +15,11 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from mixlet import _checks, _core, files
 from mixlet._checks import Array, Seed
 from mixlet.estimators import exporting, policy, tables
+from mixlet.estimators.copies import merge_copies
+from mixlet.estimators.inputs import Inputs
 from mixlet.estimators.members import Rows
 from mixlet.estimators.model import Member, Model
 from mixlet.estimators.race import Race
-from mixlet.estimators.scaling import Inputs
 from mixlet.estimators.targets import Targets
 from mixlet.estimators.tasks import Task
 from mixlet.graph import widths_of
@@ -209,7 +210,7 @@ class NetEstimator(BaseEstimator):
     def __sklearn_is_fitted__(self) -> bool:
         return "model_" in vars(self)
 
-    def _read_targets(self, y: Any, counts: Array | None, earlier: Model | None) -> Targets:
+    def _read_targets(self, y: Any, inputs: Inputs, earlier: Model | None) -> Targets:
         raise NotImplementedError
 
     def _task(self, targets: Targets, rows: Rows, seed: int) -> Task:
@@ -237,14 +238,15 @@ class NetEstimator(BaseEstimator):
 
         categories = earlier.categories if earlier else tables.find_categories(training[0])
         matrix, counts = self._read_rows(training, categories, "", reset=earlier is None)
-        targets = self._read_targets(training[1], counts, earlier)
         inputs = Inputs(matrix, counts, categories)
-        rows = _tame_rows(matrix, training[1], "y", counts, targets, inputs.is_wild)
+        targets = self._read_targets(training[1], inputs, earlier)
+        rows = merge_copies(_tame_rows(inputs, training[1], "y", targets), categories)
         validation = None
         if held_out[0] is not None:
             X_val, counts = self._read_rows(held_out, categories, "_val", reset=False)
-            is_wild = Inputs(X_val, counts, categories).is_wild
-            validation = _tame_rows(X_val, held_out[1], "y_val", counts, targets, is_wild)
+            validation = _tame_rows(
+                Inputs(X_val, counts, categories), held_out[1], "y_val", targets
+            )
 
         task = self._task(targets, rows, seed)
         sizes = len(rows), len(inputs.plain), task.loss.n_outputs
@@ -271,7 +273,7 @@ class NetEstimator(BaseEstimator):
 
     def _read_inputs(self, X: Any, categories: tables.Categories, name: str, reset: bool) -> Array:
         # Names are checked before the columns are read, and a count once there is a table to count.
-        is_frame = hasattr(X, "columns")
+        is_frame = tables.is_frame(X)
         matrix = X if is_frame else tables.as_matrix(X, categories, name)
         if (
             reset
@@ -317,16 +319,18 @@ class NetEstimator(BaseEstimator):
         raise NotImplementedError
 
 
-def _tame_rows(
-    X: Array, y: Any, name: str, counts: Array | None, targets: Targets, has_wild_input: Array
-) -> Rows:
+def _tame_rows(inputs: Inputs, y: Any, name: str, targets: Targets) -> Rows:
     """Return the rows that count: those with weight, and with no wild value."""
-    T, is_wild = targets.read(y, name, counts, has_wild_input)
-    rows = Rows(X, np.arange(len(X)), T, counts)
+    T, is_wild = targets.read(y, name, inputs)
     if is_wild.any():
+        first = int(is_wild.argmax())
+        column = inputs.wild_column[first]
         warnings.warn(
-            f"{is_wild.sum()} row(s) are left out, because {name} or an input lies far beyond all "
-            f"the others; the first is row {is_wild.argmax()}",
+            f"{is_wild.sum()} row(s) are left out, because a value lies far beyond all the others; "
+            f"the first is row {first}, in {name if column < 0 else f'input column {column}'}. To "
+            "keep such rows, transform that column, for example by its logarithm",
             stacklevel=4,
         )
+    counts = inputs.counts
+    rows = Rows(inputs.X, np.arange(len(T)), T, counts)
     return rows[~is_wild if counts is None else ~is_wild & (counts > 0)]

@@ -16,6 +16,7 @@ from mixlet.dask_arrays import lazy_on_dask
 from mixlet.estimators import policy
 from mixlet.estimators.base import SHARED_DOC, NetEstimator
 from mixlet.estimators.densities import Densities
+from mixlet.estimators.inputs import Inputs
 from mixlet.estimators.members import Rows
 from mixlet.estimators.model import Model
 from mixlet.estimators.targets import Measurements, Targets
@@ -180,8 +181,8 @@ class MDNRegressor(MultiOutputMixin, RegressorMixin, NetEstimator):
     def _predict(self, matrix: Array) -> Array:
         return next(self._chunks(matrix)).mean()
 
-    def _read_targets(self, y: Any, counts: Array | None, earlier: Model | None) -> Targets:
-        return Measurements(y, self.family, counts, earlier, self.covariance == "spherical")
+    def _read_targets(self, y: Any, inputs: Inputs, earlier: Model | None) -> Targets:
+        return Measurements(y, self.family, inputs, earlier, self.covariance)
 
     def _task(self, targets: Targets, rows: Rows, seed: int) -> Task:
         assert isinstance(targets, Measurements)

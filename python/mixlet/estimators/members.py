@@ -9,6 +9,7 @@ import numpy as np
 from mixlet._checks import Array
 from mixlet.estimators.model import Member
 from mixlet.estimators.policy import Recipe
+from mixlet.estimators.screening import screen
 from mixlet.estimators.tasks import Task
 from mixlet.evidence import as_evidence
 from mixlet.network import Network
@@ -45,6 +46,10 @@ class Switch:
 
     is_on: bool = True
 
+    def is_off(self) -> bool:
+        """Return whether to stop."""
+        return not self.is_on
+
 
 @dataclass(frozen=True)
 class Trial:
@@ -74,6 +79,13 @@ class Job:
     def run(self) -> Trial:
         """Train and assess."""
         task, recipe, rows = self.task, self.recipe, self.rows[self.is_training]
+        if recipe.screens and self.start is None:
+            kept = screen(
+                task, rows.view(self.features), rows.T, rows.counts, self.seed, self.switch.is_off
+            )
+            return replace(
+                self, features=self.features[kept], recipe=replace(recipe, screens=False)
+            ).run()
         net = self._first_network()
         X, counts = rows.view(self.features), rows.counts
         if recipe.is_simple and counts is not None:
@@ -85,7 +97,7 @@ class Job:
         def keep_stage(progress: Progress) -> bool:
             if progress.iteration in ends:
                 stages.extend([net.weights] * ends.count(progress.iteration))
-            return progress.iteration == ends[-1] < recipe.max_iter or not self.switch.is_on
+            return progress.iteration == ends[-1] < recipe.max_iter or self.switch.is_off()
 
         result = train(
             net,
@@ -125,7 +137,7 @@ class Job:
         return net
 
     def _assess(self, member: Member, stages: list[Array]) -> Array:
-        if self.held_out is None or not self.switch.is_on:
+        if self.held_out is None or self.switch.is_off():
             return np.empty(0)
         X, T = self.held_out.view(self.features), self.held_out.T
 

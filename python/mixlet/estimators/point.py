@@ -11,6 +11,7 @@ from mixlet import _checks
 from mixlet._checks import Array
 from mixlet.dask_arrays import lazy_on_dask
 from mixlet.estimators.base import SHARED_DOC, NetEstimator
+from mixlet.estimators.inputs import Inputs
 from mixlet.estimators.members import Rows
 from mixlet.estimators.model import Model
 from mixlet.estimators.targets import Labels, Numbers, Targets
@@ -47,8 +48,8 @@ class NetRegressor(MultiOutputMixin, RegressorMixin, NetEstimator):
             self.model_.average(matrix, _checks.threads(self.n_threads))
         )
 
-    def _read_targets(self, y: Any, counts: Array | None, earlier: Model | None) -> Targets:
-        return Numbers(y, counts, earlier)
+    def _read_targets(self, y: Any, inputs: Inputs, earlier: Model | None) -> Targets:
+        return Numbers(y, inputs, earlier)
 
     def _task(self, targets: Targets, rows: Rows, seed: int) -> Task:
         return Values(SquaredError(len(targets.center)))
@@ -102,7 +103,7 @@ class NetClassifier(ClassifierMixin, NetEstimator):
     def _predict(self, matrix: Array) -> Array:
         return np.asarray(self.classes_[self._probabilities(matrix).argmax(axis=1)])
 
-    def _read_targets(self, y: Any, counts: Array | None, earlier: Model | None) -> Targets:
+    def _read_targets(self, y: Any, inputs: Inputs, earlier: Model | None) -> Targets:
         labels = Labels(y, self.classes_ if earlier else None)
         self.classes_ = labels.classes
         return labels

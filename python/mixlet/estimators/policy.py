@@ -17,6 +17,7 @@ from mixlet.solvers import SCG, Adam, Solver, as_solver
 
 MIN_SCALE = 1e-3  # in standard deviations of the target
 MAX_SCALE = 20.0  # likewise, unless the target's range is more
+TIE_RADIUS = 0.01  # likewise: a value that many rows share is learnt as an interval
 MAX_LOG_SCALE = 1.25  # in those of log y: a lognormal's mean grows as exp(scale^2 / 2)
 MOST_FULL_TARGETS = 8  # with more, the covariance is diagonal
 _FEW_ROWS = 500  # with fewer: no bins, fewer components and stronger decay
@@ -46,6 +47,7 @@ class Recipe:
     skip: bool = False
     n_bins: int = 0  # quantile bins for each column, beside its scaled value
     bin_noise: float = 0.0
+    screens: bool = False  # whether it sees only the inputs that a lasso picks
     is_simple: bool = False  # Gaussian noise about a curve, under the evidence
     needs_hold_out: bool = True
 
@@ -98,6 +100,9 @@ def recipes(
                     bin_noise=0.07,
                 )
             )
+        # Among many inputs and few rows, a network finds chance patterns before the real ones.
+        if n_inputs >= 15 and 30 <= n_rows <= 200 * n_inputs:
+            found.append(replace(plain, name="screened", solver=decayed, screens=True))
         linear = replace(
             simple, name="linear", hidden=(), max_iter=300, weight_decay=Evidence(update_every=25)
         )
@@ -123,9 +128,10 @@ def n_folds(n_rows: int) -> int:
     return min(n_rows, 5) if n_rows < 200 else 10 if n_rows < 2500 else 20
 
 
-def budget(n_rows: int) -> float:
+def budget(n_rows: int, competing: list[Recipe]) -> float:
     """Return the effort for a whole ensemble, in the units of `cost`."""
-    return min(2.1e10 + 1.4e7 * n_rows, 6e10 + 8e6 * n_rows, 6e11)
+    extra = 1 + any(recipe.screens for recipe in competing) / 4  # so that it costs the rest nothing
+    return extra * min(2.1e10 + 1.4e7 * n_rows, 6e10 + 8e6 * n_rows, 6e11)
 
 
 def cost(recipe: Recipe, n_rows: int, n_weights: int) -> float:
@@ -147,6 +153,8 @@ def _as_asked(plain: Recipe, settings: Settings, n_inputs: int, n_outputs: int) 
     if decay is None:
         is_small = plain.n_weights(n_inputs, n_outputs) <= 500
         decay = Evidence() if isinstance(solver, SCG) and is_small else 0.0
+    if as_evidence(decay) is not None and settings.hidden is None:
+        plain = replace(plain, hidden=(16,))  # the evidence costs two gradients for each weight
     is_scg = isinstance(solver, SCG)
     max_iter = (as_evidence(decay) or solver).default_max_iter if is_scg else plain.max_iter
     return replace(

@@ -15,10 +15,10 @@ from mixlet._checks import Array
 from mixlet._progress import ProgressBar
 from mixlet.estimators import policy
 from mixlet.estimators.calibration import Calibration, calibrate
+from mixlet.estimators.inputs import Inputs
 from mixlet.estimators.members import STAGES, Job, Rows, Switch, Trial
 from mixlet.estimators.model import Member
 from mixlet.estimators.policy import Recipe
-from mixlet.estimators.scaling import Inputs
 from mixlet.estimators.tasks import Task
 
 
@@ -76,23 +76,23 @@ class Race:
         if not self.holds_out:
             recipes = [min(recipes, key=lambda recipe: not recipe.is_simple)]
         alive = [_Entrant(r, [m for m in earlier if m.recipe == r.name]) for r in recipes]
-        budget = policy.budget(len(self.rows))
+        self.budget = policy.budget(len(self.rows), recipes)
 
         with ProgressBar(progress, 100, "%") as self.bar:
             n_folds = 0
-            while len(alive) > 1 and self._goes_on(alive, n_folds, n_members, budget):
+            while len(alive) > 1 and self._goes_on(alive, n_folds, n_members):
                 # A first look, with one member each, spares the hopeless a second.
                 n_folds += any(entrant.trials for entrant in alive)
                 self._train([(e, max(1, n_folds * e.per_fold)) for e in alive])
                 alive = self._survivors(alive)
+            # With too few held-out rows to drop it earlier, a recipe can end with next to no share.
+            alive = [entrant for entrant in alive if entrant.lag < policy.NEGLIGIBLE_AT]
             if n_members is not None:
                 alive = [min(alive, key=lambda entrant: entrant.lag)]
             if len(alive) == 1:
-                self._train([(alive[0], n_members or self._affordable(alive[0], budget))])
+                self._train([(alive[0], n_members or self._affordable(alive[0]))])
             self.bar.show(100)
 
-        # With too few held-out rows to drop it earlier, a recipe can end with next to no share.
-        alive = [entrant for entrant in alive if entrant.lag < policy.NEGLIGIBLE_AT]
         shares = np.array([np.exp(-(entrant.lag**2)) for entrant in alive])
         members = []
         for entrant, share in zip(alive, shares / shares.sum(), strict=True):
@@ -100,9 +100,7 @@ class Race:
             members += [replace(member, weight=float(share / len(finished))) for member in finished]
         return members
 
-    def _goes_on(
-        self, alive: list[_Entrant], n_folds: int, n_members: int | None, budget: float
-    ) -> bool:
+    def _goes_on(self, alive: list[_Entrant], n_folds: int, n_members: int | None) -> bool:
         if not alive[0].trials:
             return True
         if (
@@ -117,15 +115,15 @@ class Race:
         return (
             n_folds < policy.MOST_ROUNDS
             and n_next <= policy.MOST_IN_ALL
-            and self.spent + next_round / 2 <= budget
+            and self.spent + next_round / 2 <= self.budget
         )
 
-    def _affordable(self, entrant: _Entrant, budget: float) -> int:
+    def _affordable(self, entrant: _Entrant) -> int:
         if not self.holds_out:
             return 1 if entrant.recipe.is_simple else 4
         if entrant.recipe.is_simple:
             return max(len(entrant.trials), min(self.n_distinct_folds, policy.MOST_ROUNDS))
-        n_pairs = int((len(entrant.trials) + (budget - self.spent) / self._cost(entrant)) // 2)
+        n_pairs = int((len(entrant.trials) + (self.budget - self.spent) / self._cost(entrant)) // 2)
         return max(len(entrant.trials), 2 * int(np.clip(n_pairs, 1, policy.MOST_MEMBERS // 2)))
 
     def _cost(self, entrant: _Entrant) -> float:
@@ -163,7 +161,7 @@ class Race:
             for trial, (entrant, _) in zip(trials, turns, strict=True):
                 entrant.trials.append(trial)
                 self.spent += self._cost(entrant)
-                self.bar.show(min(99, int(100 * self.spent / policy.budget(len(self.rows)))))
+                self.bar.show(min(99, int(100 * self.spent / self.budget)))
         finally:
             switch.is_on = False
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import warnings
 from collections.abc import Iterable
 from typing import Any, TypeAlias
 
@@ -17,7 +18,7 @@ Categories: TypeAlias = dict[int, list[Any]]
 def find_categories(X: Any) -> Categories:
     """Return the values that occur in each categorical column of a pandas or polars frame."""
     return {
-        j: sorted(set(_labels(column)) - {None}, key=repr)
+        j: sorted(set(labels(column)) - {None}, key=repr)
         for j, (_, column) in enumerate(_columns(X) if is_frame(X) else ())
         if str(column.dtype).lower().startswith(("categor", "enum"))
     }
@@ -25,6 +26,8 @@ def find_categories(X: Any) -> Categories:
 
 def is_frame(X: Any) -> bool:
     """Return whether this is a data frame."""
+    if hasattr(type(X), "collect_schema") and not hasattr(type(X), "iter_columns"):
+        raise TypeError("a LazyFrame has no rows yet; call its collect()")
     return hasattr(type(X), "dtypes") and hasattr(X, "columns")
 
 
@@ -48,7 +51,8 @@ def _require_table(array: Array, name: str) -> Array:
     if array.ndim != 2:
         raise ValueError(
             f"{name} must have shape (n, n_features), not {array.shape}. Reshape your data with "
-            f"{name}.reshape(-1, 1) if it has one feature, or {name}.reshape(1, -1) if one row"
+            f"np.reshape({name}, (-1, 1)) if it has one feature, or (1, -1) if one row; for a "
+            "Series, use to_frame()"
         )
     if not array.size:
         what = "feature" if len(array) else "sample"
@@ -81,10 +85,18 @@ def _numbers(column: Any, categories: list[Any] | None, name: str) -> Array:
         except ValueError as error:
             raise ValueError(f"{error}. If it is categorical, give it that dtype") from None
     codes = {category: code for code, category in enumerate(categories)}
-    return np.array([codes.get(label, np.nan) for label in _labels(column)])
+    given = labels(column)
+    kinds = [{isinstance(v, str) for v in set(values) - {None}} for values in (given, categories)]
+    if all(kinds) and kinds[0].isdisjoint(kinds[1]):
+        warnings.warn(
+            f"{name} has categories such as {categories[0]!r}, but holds values of another type, "
+            "which all count as missing",
+            stacklevel=2,
+        )
+    return np.array([codes.get(label, np.nan) for label in given])
 
 
-def _labels(column: Any) -> list[Any]:
+def labels(column: Any) -> list[Any]:
     """Return a column's values as plain Python ones that a model file can hold, or None."""
 
     def plain(value: Any) -> Any:

@@ -52,7 +52,7 @@ def source_text(program: Program, language: str) -> str:
         name, digits = f"c{len(constants)}", wrapped(numbers(operand), " ")
         # As text, since both languages are slow to parse a long list of literals.
         constants.append(
-            f'{name} <- scan(quiet = TRUE, text = "\n{digits}")'
+            f'environment(mixlet_predict)${name} <- scan(quiet = TRUE, text = "\n{digits}")'
             if is_r
             else f'{name} = np.array("""\n{digits}""".split(), dtype=float)[:, None]'
         )
@@ -75,16 +75,15 @@ def source_text(program: Program, language: str) -> str:
         results = ", ".join(
             f"{output} = {_r_result(name, shape)}" for output, name, shape in outputs
         )
-        # local() keeps the constants to itself; eval() hides the body from the slow byte compiler.
+        # Rscript parses a statement again at each of its lines, so each constant is one of its own.
+        # eval() hides the body from the slow byte compiler.
         lines = [
             *notes,
-            "mixlet_predict <- local({",
-            *constants,
-            "function(X) eval(expression({",
+            "mixlet_predict <- local(function(X) eval(expression({",
             *body,
             f"  list({results})",
-            "}))",
-            "})",
+            "})))",
+            *constants,
         ]
     else:
         results = ", ".join(
