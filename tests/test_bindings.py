@@ -88,7 +88,7 @@ CALLS = [
     (
         minimize,
         [
-            _core.AdamOptions(_core.Batching(2, 0, 1), 0.1, 0, True, 0, [0], 1, 0.9),
+            _core.AdamOptions(_core.Batching(2, 0, 1, True), 0.1, 0, True, 0, [0], 1, 0.9),
             W.copy(),
             2,
             W**2,

@@ -126,9 +126,9 @@ def test_bits_do_not_depend_on_the_thread_count(dtype):
         X, T = random_data(0, net, 3001)
         mx.train(net, X, T, max_iter=3, n_threads=n_threads)
         mx.train(net, X, T, mx.solvers.Adam(batch_size=500), 1, n_threads=n_threads, random_state=0)
-        return *net.error_and_gradient(X, T, n_threads=n_threads), net.forward(
-            X, n_threads=n_threads
-        )
+        mx.train(net, X, T, "adam", 1, n_threads=n_threads, random_state=0)
+        outputs = net.forward(X, n_threads=n_threads)
+        return *net.error_and_gradient(X, T, n_threads=n_threads), outputs
 
     np.testing.assert_equal(run(2), run(1))
     np.testing.assert_equal(run(5), run(1))

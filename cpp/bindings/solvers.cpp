@@ -102,7 +102,7 @@ void bind_objective(py::module_& module, const char* name) {
 
 void bind_solvers(py::module_& module) {
   py::class_<Batching>(module, "Batching", py::module_local())
-      .def(py::init<Index, std::uint64_t, double>());
+      .def(py::init<Index, std::uint64_t, double, bool>());
   py::class_<ScgOptions>(module, "ScgOptions", py::module_local()).def(py::init<Index, double>());
   py::class_<SgdOptions>(module, "SgdOptions", py::module_local())
       .def(py::init<Batching, double>());

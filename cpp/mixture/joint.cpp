@@ -111,6 +111,7 @@ void total_density(const Batch& batch, const ArrayView<3>& points, const ArrayVi
   const Index m = points.shape[1], width = round_up(m, n_lanes);
   const Scratch<double> total(width);
   const auto add_chunk = [&](Chunk chunk, double* sums) {
+    std::fill_n(sums, width, 0.0);
     for_each_density(batch, points, chunk, [&](const Cells& cells, const Lanes& logs) {
       const LaneValues densities = values_of(exp(logs));
       for (Index i = 0; i < cells.count; ++i)

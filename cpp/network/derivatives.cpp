@@ -65,7 +65,9 @@ void Derivatives<T>::curvature_products(const Dataset& data, Curvature kind,
   const Selection rows{data.inputs.size()};
   const bool exact = kind == Curvature::exact;
 
+  const Index width = directions.count * plan_.n_packed;
   const auto add_chunk = [&](Chunk chunk, T* products) {
+    std::fill_n(products, width, T{0});
     TangentPasses<T> passes(plan_, weights.data());
     TileReader<T> reader(engine_, data, rows);
     chunk.for_each_tile([&](Index first, Index count) {
@@ -84,7 +86,6 @@ void Derivatives<T>::curvature_products(const Dataset& data, Curvature kind,
     });
     return 0.0;
   };
-  const Index width = directions.count * plan_.n_packed;
   const Scratch<T> products(width);
   const Chunks chunks(rows.count, tile_rows, 8 * engine_.work_per_row(), width * Index{sizeof(T)});
   sum_over_chunks<T>(chunks, n_threads_, width, products.data(), add_chunk);

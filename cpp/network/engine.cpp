@@ -68,6 +68,7 @@ double Engine<T>::error(std::span<const T> weights, const Dataset& data, const S
                         std::span<T> gradient, int n_threads, T* row_errors) const {
   check(weights);
   check(data);
+  require(rows.count > 0, "there are no rows");
   const bool with_gradient = !gradient.empty();
   const PackedWeights<T> packed(plan_, weights.data());
   const Index width = with_gradient ? plan_.n_packed : 0;
@@ -84,12 +85,13 @@ double Engine<T>::error(std::span<const T> weights, const Dataset& data, const S
       if (with_gradient) passes.clear_deltas();
       sum += loss_->error(tile, with_gradient ? passes.deltas() : nullptr);
       if (row_errors) std::copy_n(errors, count, row_errors + first);
-      if (with_gradient) passes.backward(chunk_gradient);
+      if (with_gradient) passes.backward(chunk_gradient, /*overwrite=*/first == chunk.begin);
     });
     return sum;
   };
   // The same cut with and without the gradient gives the same bits for the error.
-  const Chunks chunks(rows.count, tile_rows, 3 * work_per_row(), plan_.n_packed * Index{sizeof(T)});
+  const Chunks chunks(rows.count, tile_rows, 3 * work_per_row(), plan_.n_packed * Index{sizeof(T)},
+                      rows.may_halve_tiles);
   const double error =
       sum_over_chunks<T>(chunks, n_threads, width, packed_gradient.data(), add_chunk);
   if (with_gradient) plan_.unpack(packed_gradient.data(), gradient.data());

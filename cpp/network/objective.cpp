@@ -19,9 +19,10 @@ Value NetworkObjective<T>::evaluate(std::span<const T> weights, std::span<T> gra
 }
 
 template <class T>
-Value NetworkObjective<T>::evaluate_batch(std::span<const T> weights, std::span<const Index> rows,
-                                          std::uint64_t seed, std::span<T> gradient) {
-  return evaluate(weights, Selection{std::ssize(rows), rows.data(), seed}, gradient);
+Value NetworkObjective<T>::evaluate_batch(std::span<const T> weights, const MiniBatch& batch,
+                                          std::span<T> gradient) {
+  const Selection rows{std::ssize(batch.rows), batch.rows.data(), batch.seed, batch.is_shared};
+  return evaluate(weights, rows, gradient);
 }
 
 template <class T>

@@ -16,7 +16,7 @@ class NetworkObjective : public RowObjective<T> {
                    int n_threads);
 
   Value evaluate(std::span<const T> weights, std::span<T> gradient) override;
-  Value evaluate_batch(std::span<const T> weights, std::span<const Index> rows, std::uint64_t seed,
+  Value evaluate_batch(std::span<const T> weights, const MiniBatch& batch,
                        std::span<T> gradient) override;
   Index n_rows() const override { return data_.inputs.size(); }
 

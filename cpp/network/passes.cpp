@@ -69,10 +69,11 @@ void TilePasses<T>::clear(T* deltas) const {
 }
 
 template <class T>
-void TilePasses<T>::backward(T* gradient) {
+void TilePasses<T>::backward(T* gradient, bool overwrite) {
   for (const Layer& layer : plan_.layers | std::views::reverse) {
+    if (overwrite) std::fill_n(gradient + layer.biases, layer.n_units, T{0});
     apply_slopes(layer, deltas(), gradient);
-    add_weight_gradient(layer, deltas(), values(), gradient);  // (5.53)
+    add_weight_gradient(layer, deltas(), values(), gradient, overwrite);  // (5.53)
     propagate_back(layer, weights_, deltas(), deltas(), layer.n_input_sources,
                    layer.owns_sources);  // (5.56)
   }
@@ -156,7 +157,7 @@ void TilePasses<T>::propagate_back(const Layer& layer, const T* weights, const T
 
 template <class T>
 void TilePasses<T>::add_weight_gradient(const Layer& layer, const T* deltas, const T* values,
-                                        T* gradient) {
+                                        T* gradient, bool overwrite) {
   // This product sums over rows, so the sources have to lie along the lanes instead.
   constexpr Index width = transposed_width<T>;
   for (Index first = 0; first < layer.n_sources(); first += width) {
@@ -177,7 +178,7 @@ void TilePasses<T>::add_weight_gradient(const Layer& layer, const T* deltas, con
                  .n_rows = layer.n_units,
                  .depth = n_rows_,
                  .n_columns = n_columns,
-                 .start = Product<T>::from_c});
+                 .start = overwrite ? Product<T>::from_zero : Product<T>::from_c});
   }
 }
 

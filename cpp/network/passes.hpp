@@ -28,8 +28,8 @@ class TilePasses {
   // Prepares the deltas. The caller then writes dE/dz to the outputs' lines.
   void clear_deltas() { clear(deltas()); }
 
-  // Propagates the deltas, and adds the tile's share to the gradient.
-  void backward(T* gradient);
+  // Propagates the deltas, and adds the tile's share to the gradient, or writes it there.
+  void backward(T* gradient, bool overwrite);
 
  protected:
   using V = Pack<T>;
@@ -41,8 +41,9 @@ class TilePasses {
   // deltas_below[sources] += W' deltas[unit], or = with `overwrite`, from `first_source` on.
   void propagate_back(const Layer& layer, const T* weights, const T* deltas, T* deltas_below,
                       Index first_source, bool overwrite);
-  // gradient[W] += deltas[unit] values[sources]'
-  void add_weight_gradient(const Layer& layer, const T* deltas, const T* values, T* gradient);
+  // gradient[W] += deltas[unit] values[sources]', or = with `overwrite`
+  void add_weight_gradient(const Layer& layer, const T* deltas, const T* values, T* gradient,
+                           bool overwrite = false);
 
   // Turns the layer's deltas from dE/dz into dE/da, whose sums over rows are the biases' gradient.
   // With `bends`, it also adds those times `shifts`, as the R-operator needs.

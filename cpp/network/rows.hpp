@@ -36,6 +36,7 @@ struct Selection {
   Index count = 0;
   const Index* order = nullptr;
   std::optional<std::uint64_t> noise_seed = std::nullopt;  // noise is added only when this is set
+  bool may_halve_tiles = true;
 };
 
 // An array of the caller's, and the recipe for reading it.

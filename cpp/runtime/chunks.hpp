@@ -31,50 +31,52 @@ struct Chunk {
 
 class Chunks {
  public:
-  // `work_per_row` is roughly in multiply-adds; `bytes_per_sum` is the size of a partial sum.
-  Chunks(Index n_rows, Index tile_rows, Index work_per_row, Index bytes_per_sum = 0)
-      : n_rows_(n_rows), tile_rows_(tile_rows), n_tiles_(ceil_divide(n_rows, tile_rows)) {
+  // `work_per_row` is roughly in multiply-adds; `bytes_per_sum` is the size of a partial sum. With
+  // `may_halve`, a few tiles are cut in halves, which share out more evenly but cost a tenth more.
+  Chunks(Index n_rows, Index tile_rows, Index work_per_row, Index bytes_per_sum = 0,
+         bool may_halve = false)
+      : n_rows_(n_rows),
+        tile_rows_(tile_rows),
+        unit_(may_halve && tile_rows <= n_rows && n_rows < 8 * tile_rows ? tile_rows / 2
+                                                                         : tile_rows) {
     constexpr Index least_work = 40'000;  // repays the hand-over to another thread
     constexpr Index memory_budget = Index{32} << 20;
+    const Index n_tiles = ceil_divide(n_rows, tile_rows), n_units = ceil_divide(n_rows, unit_);
     // More chunks balance the load better but leave more to add up; the root is the compromise.
-    const auto balanced = static_cast<Index>(2 * std::sqrt(n_tiles_));
+    const auto balanced = static_cast<Index>(2 * std::sqrt(n_tiles));
     const Index affordable = std::max<Index>(2, memory_budget / (bytes_per_sum + 1));
     const Index most =
-        std::min({n_tiles_, balanced, affordable, n_rows * work_per_row / least_work});
+        std::min({n_units, balanced, affordable, n_rows * work_per_row / least_work});
     count_ = static_cast<Index>(std::bit_floor(static_cast<std::size_t>(std::max<Index>(most, 1))));
   }
 
   Index count() const { return count_; }
 
   Chunk operator[](Index i) const {
-    // With only a few tiles, whole ones would share the rows out too unevenly.
-    const Index unit = n_tiles_ < 8 && tile_rows_ >= 64 ? tile_rows_ / 2 : tile_rows_;
-    const Index n_units = ceil_divide(n_rows_, unit);
-    const auto boundary = [&](Index j) { return std::min(n_rows_, j * n_units / count_ * unit); };
+    const Index n_units = ceil_divide(n_rows_, unit_);
+    const auto boundary = [&](Index j) { return std::min(n_rows_, j * n_units / count_ * unit_); };
     return {boundary(i), boundary(i + 1), tile_rows_};
   }
 
  private:
-  Index n_rows_, tile_rows_, n_tiles_, count_;
+  Index n_rows_, tile_rows_, unit_, count_;
 };
 
 inline void for_each_chunk(const Chunks& chunks, int n_threads, FunctionRef<void(Chunk)> visit) {
   parallel_for(chunks.count(), n_threads, [&](Index i) { visit(chunks[i]); });
 }
 
-// Sums a number and a vector over all rows. `add(chunk, vector)` adds a chunk's share to a vector
-// that starts at zero, and returns its share of the number. `width` is a whole number of packs.
+// Sums a number and a vector over all rows. `share_of(chunk, vector)` writes a chunk's share of
+// the vector, and returns its share of the number. `width` is a whole number of packs.
 template <class T>
 double sum_over_chunks(const Chunks& chunks, int n_threads, Index width, T* total,
-                       FunctionRef<double(Chunk, T*)> add) {
+                       FunctionRef<double(Chunk, T*)> share_of) {
   const Index stride = round_up(width, cache_line);
   const Scratch<double> numbers(chunks.count());
   const Scratch<T> others((chunks.count() - 1) * stride);
   const auto vector = [&](Index i) { return i == 0 ? total : others.data() + (i - 1) * stride; };
-  parallel_for(chunks.count(), n_threads, [&](Index i) {
-    std::fill_n(vector(i), width, T{0});
-    numbers[i] = add(chunks[i], vector(i));
-  });
+  parallel_for(chunks.count(), n_threads,
+               [&](Index i) { numbers[i] = share_of(chunks[i], vector(i)); });
 
   constexpr Index slice = 4096;
   parallel_for(chunks.count() > 1 ? ceil_divide(width, slice) : 0, n_threads, [&](Index s) {

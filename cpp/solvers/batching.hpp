@@ -11,6 +11,7 @@ struct Batching {
   Index batch_size;
   std::uint64_t seed;
   double mean_sample_weight;  // dividing by it makes the steps independent of the weights' scale
+  bool is_shared;             // as in MiniBatch
 };
 
 }  // namespace mixlet

@@ -35,9 +35,10 @@ StopReason run_epochs(const Batching& batching, Rule& rule, RowObjective<T>& obj
     for (Index first = 0; first < n_rows; first += batching.batch_size) {
       const DenormalMode mode(DenormalMode::flush);
       const Index size = std::min(batching.batch_size, n_rows - first);
+      const MiniBatch batch{std::span(order).subspan(first, size), random.bits(),
+                            batching.is_shared};
       const Value value =
-          objective.evaluate_batch(as_span(rule.weights()), std::span(order).subspan(first, size),
-                                   random.bits(), as_span(gradient));
+          objective.evaluate_batch(as_span(rule.weights()), batch, as_span(gradient));
       if (!std::isfinite(value.total())) return StopReason::diverged;
       epoch.error += value.error;
       epoch.penalty += value.penalty;

@@ -24,6 +24,12 @@ class Objective {
   virtual Value evaluate(std::span<const T> weights, std::span<T> gradient) = 0;
 };
 
+struct MiniBatch {
+  std::span<const Index> rows;
+  std::uint64_t seed;  // for any randomness in the evaluation
+  bool is_shared;      // whether even a small one is cut up for several threads
+};
+
 // An objective that is a sum over rows.
 template <class T>
 class RowObjective : public Objective<T> {
@@ -31,9 +37,8 @@ class RowObjective : public Objective<T> {
   virtual Index n_rows() const = 0;
 
   // The part of the objective that falls to these rows, their share of the penalty included.
-  // `seed` is for any randomness in the evaluation.
-  virtual Value evaluate_batch(std::span<const T> weights, std::span<const Index> rows,
-                               std::uint64_t seed, std::span<T> gradient) = 0;
+  virtual Value evaluate_batch(std::span<const T> weights, const MiniBatch& batch,
+                               std::span<T> gradient) = 0;
 };
 
 }  // namespace mixlet

@@ -14,8 +14,9 @@ from mixlet._checks import Array
 
 __all__ = ["SCG", "SGD", "Adam"]
 
-# Takes a batch size. A function, so that a solver with no batches draws no random numbers.
-_MakeBatching = Callable[[int], "_core.Batching"]
+# Takes a batch size, and whether threads share even a small batch. A function, so that a solver
+# with no batches draws no random numbers.
+_MakeBatching = Callable[[int, bool], "_core.Batching"]
 
 
 @dataclass(frozen=True)
@@ -67,7 +68,7 @@ class SGD:
         _checks.count(self.batch_size, "batch_size")
 
     def _core_options(self, is_bias: Array, batching: _MakeBatching) -> _core._Solver:
-        return _core.SgdOptions(batching(self.batch_size), self.learning_rate)
+        return _core.SgdOptions(batching(self.batch_size, True), self.learning_rate)
 
 
 @dataclass(frozen=True)
@@ -102,6 +103,7 @@ class Adam:
     clip_norm: float | None = None
     averaging: float = 0.0
     default_max_iter: ClassVar[int] = 200
+    _shares_batches: ClassVar[bool] = True
 
     def __post_init__(self) -> None:
         _checks.number(self.learning_rate, "learning_rate", positive=True)
@@ -115,7 +117,7 @@ class Adam:
 
     def _core_options(self, is_bias: Array, batching: _MakeBatching) -> _core._Solver:
         return _core.AdamOptions(
-            batching(self.batch_size),
+            batching(self.batch_size, self._shares_batches),
             self.learning_rate,
             self.warmup,
             self.schedule == "cosine",
@@ -124,6 +126,12 @@ class Adam:
             math.inf if self.clip_norm is None else self.clip_norm,
             self.averaging,
         )
+
+
+class MemberAdam(Adam):
+    """For networks that train side by side, where cutting up a small batch only costs time."""
+
+    _shares_batches = False
 
 
 Solver = SCG | SGD | Adam

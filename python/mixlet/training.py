@@ -156,8 +156,8 @@ def train(
     rows = (X, T, sample_weight)
     data = _data_for(net, rows, n_threads)
 
-    def batching(size: int) -> _core.Batching:
-        return _core.Batching(size, _checks.seed(random_state), data.mean_weight)
+    def batching(size: int, is_shared: bool) -> _core.Batching:
+        return _core.Batching(size, _checks.seed(random_state), data.mean_weight, is_shared)
 
     options = solver._core_options(net.topology.is_bias, batching)
     held_out = None

@@ -13,7 +13,7 @@ import numpy as np
 
 from mixlet.evidence import Evidence, as_evidence
 from mixlet.losses import Loss
-from mixlet.solvers import SCG, Adam, Solver, as_solver
+from mixlet.solvers import SCG, MemberAdam, Solver, as_solver
 
 MIN_SCALE = 1e-3  # in standard deviations of the target
 MAX_SCALE = 20.0  # likewise, unless the target's range is more
@@ -75,7 +75,7 @@ def recipes(
     """Return the recipes that compete. Simple members are trained with `simple_loss`."""
     epochs = int(np.clip(max(350_000, 12_000 * n_rows**0.5) / n_rows, 2, 500 + 4 * n_rows))
     batch_size = 64 if n_rows < 2500 else 128 if n_rows < 100_000 else 256
-    adam = Adam(0.01, batch_size, warmup=0.05, clip_norm=10, averaging=0.99)
+    adam = MemberAdam(0.01, batch_size, warmup=0.05, clip_norm=10, averaging=0.99)
     hidden = (64, 64) if settings.hidden is None else settings.hidden
     plain = Recipe("plain", hidden, settings.activation or "silu", adam, epochs)
     if settings.solver is not None or settings.weight_decay is not None:

@@ -10,7 +10,7 @@ from mixlet._checks import Array
 from mixlet.estimators.tasks import Task
 from mixlet.network import Network
 from mixlet.rows import RowView
-from mixlet.solvers import Adam
+from mixlet.solvers import MemberAdam
 from mixlet.training import train
 
 _N_UNITS = 32
@@ -50,7 +50,7 @@ def screen(
             net,
             X,
             T,
-            Adam(clip_norm=10),
+            MemberAdam(clip_norm=10),
             max(1, _ROWS_PER_ROUND // n_rows),
             sample_weight=counts,
             weight_decay=decay,
