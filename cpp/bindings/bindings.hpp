@@ -17,6 +17,7 @@
 #include "runtime/index.hpp"
 #include "runtime/interrupt.hpp"
 #include "runtime/require.hpp"
+#include "runtime/team.hpp"
 
 namespace mixlet::bindings {
 
@@ -76,6 +77,7 @@ inline int thread_count(Threads n_threads) {
 template <class Work>
 auto without_gil(const Work& work, const std::function<void()>& on_poll = nullptr) {
   const ReleasedGil released;
+  const AtWork at_work;
   const InterruptScope signals([&] {
     const HeldGil held;
     if (PyErr_CheckSignals() != 0) throw py::error_already_set();

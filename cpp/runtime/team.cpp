@@ -50,6 +50,8 @@ bool spin_until(FunctionRef<bool()> ready) {
 
 class Team {
  public:
+  std::atomic<int> n_at_work = 0;
+
   bool try_run(Index n_tasks, int n_helpers, FunctionRef<void(Index)> task) {
     if (busy_.exchange(true)) return false;
     hire(n_helpers);
@@ -170,10 +172,23 @@ Team* team = [] {
   return new Team;
 }();
 
+thread_local bool is_at_work = false;
+
 }  // namespace
 
+AtWork::AtWork() : count_(std::exchange(is_at_work, true) ? nullptr : &team->n_at_work) {
+  if (count_) ++*count_;
+}
+
+AtWork::~AtWork() {
+  if (!count_) return;
+  --*count_;
+  is_at_work = false;
+}
+
 void parallel_for(Index n_tasks, int n_threads, FunctionRef<void(Index)> task) {
-  const int n_helpers = static_cast<int>(std::min<Index>(n_tasks, n_threads)) - 1;
+  const int n_others = std::max(0, team->n_at_work - is_at_work);
+  const int n_helpers = static_cast<int>(std::min<Index>(n_tasks, Index{n_threads} - n_others) - 1);
   if (n_helpers > 0 && team->try_run(n_tasks, n_helpers, task)) return;
   const DenormalMode mode(DenormalMode::flush);
   for (Index i = 0; i < n_tasks; ++i) task(i);

@@ -5,6 +5,8 @@
 // waits for every thread and whose pool does not survive fork.
 #pragma once
 
+#include <atomic>
+
 #include "runtime/function_ref.hpp"
 #include "runtime/index.hpp"
 
@@ -13,5 +15,17 @@ namespace mixlet {
 // Runs task(0) ... task(n_tasks - 1) on at most n_threads threads, with denormals flushed, and
 // rethrows the first exception. While another thread has the team, the caller works alone.
 void parallel_for(Index n_tasks, int n_threads, FunctionRef<void(Index)> task);
+
+// Says that this thread is at work. Other callers then count it among their n_threads, so that jobs
+// which run side by side leave the team alone until one of them ends.
+class AtWork {
+ public:
+  AtWork();
+  ~AtWork();
+  AtWork(const AtWork&) = delete;
+
+ private:
+  std::atomic<int>* count_;  // null if this thread was counted already
+};
 
 }  // namespace mixlet

@@ -12,6 +12,7 @@
 #include "network/objective.hpp"
 #include "runtime/math/family.hpp"
 #include "runtime/math/random.hpp"
+#include "runtime/team.hpp"
 #include "solvers/scg.hpp"
 
 using namespace mixlet;
@@ -114,6 +115,7 @@ int main() {
 
   std::atomic<bool> identical = true;
   const auto hammer = [&] {
+    const AtWork at_work;
     std::vector<double> mine(weights.size());
     for (int i = 0; i < 100; ++i) {
       if (engine.error(weights, data, {n}, mine, 2 + i % 3) != error || mine != gradient)

@@ -150,12 +150,13 @@ class Race:
         if not turns:
             return
         switch, n_jobs = Switch(), min(self.n_threads, len(turns))
-        # A cluster runs a job on each of its cores, however many are asked for.
-        n_threads = max(1, self.n_threads // max(n_jobs, effective_n_jobs(n_jobs)))
+        backend, _ = get_active_backend(prefer="threads")
+        # Within one process the core shares the threads out, and the last job gets all of them.
+        n_sharing = 1 if getattr(backend, "uses_threads", False) else effective_n_jobs(n_jobs)
+        n_threads = max(1, self.n_threads // n_sharing)
         jobs = (self._job(entrant, i, n_threads, switch) for entrant, i in turns)
         try:
-            can_stream = get_active_backend(prefer="threads")[0].supports_return_generator
-            return_as = "generator" if can_stream else "list"
+            return_as = "generator" if backend.supports_return_generator else "list"
             pool = Parallel(n_jobs, prefer="threads", return_as=return_as, batch_size=1)
             trials = pool(delayed(job.run)() for job in jobs)
             for trial, (entrant, _) in zip(trials, turns, strict=True):
