@@ -40,7 +40,9 @@ template <class T, int Rows, int Packs>
     } else {
       for_each_cell([&](int i, int j) { sums[i][j] = V::load(cell(i, j)); });
     }
+#pragma GCC unroll 2
     for (Index k = 0; k < p.depth; ++k, a += p.a_depth_stride, b += p.b_stride) {
+      prefetch(a, 16 * p.a_depth_stride + Rows - 1);  // a wide, transposed A changes page each step
       V b_row[Packs];
       unroll<Packs>([&](int j) { b_row[j] = V::load(b + j * V::size); });
       unroll<Rows>([&](int i) {

@@ -4,6 +4,7 @@
 #pragma once
 
 #include <Eigen/Core>
+#include <cstdint>
 #include <limits>
 #include <type_traits>
 #include <utility>
@@ -139,6 +140,13 @@ MIXLET_INLINE void unroll(const F& f) {
   [&]<int... i>(std::integer_sequence<int, i...>) {
     (f(i), ...);
   }(std::make_integer_sequence<int, N>{});
+}
+
+// Asks for base[offset] ahead of time. It need not exist, so the sum is not one of pointers.
+template <class T>
+MIXLET_INLINE void prefetch(const T* base, Index offset) {
+  const auto address = reinterpret_cast<std::uintptr_t>(base) + offset * sizeof(T);
+  simd::prefetch(reinterpret_cast<const T*>(address));
 }
 
 // Transposes the square block whose row i starts at from(i), and stores its rows `stride` apart.
