@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
-from sklearn.metrics import r2_score
+from sklearn.metrics import log_loss, r2_score
 
 import mixlet as mx
 
@@ -126,3 +126,12 @@ DAYS = pd.date_range("2020", periods=4, tz="UTC")
 def test_errors_say_what_to_do(X, y, message):
     with pytest.raises((ValueError, TypeError), match=message):
         mx.NetClassifier().fit(X, y)
+
+
+def test_one_lucky_fold_does_not_make_a_wide_classifier_worse_than_guessing():
+    random = np.random.default_rng(1)
+    X = random.normal(size=(3200, 200))
+    scores = X[:, :5] @ random.normal(0, 0.67, (5, 4))
+    y = (scores + random.gumbel(size=scores.shape)).argmax(axis=1)
+    model = mx.NetClassifier(random_state=1).fit(X[:200], y[:200])
+    assert log_loss(y[200:], model.predict_proba(X[200:])) < np.log(4)

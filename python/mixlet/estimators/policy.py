@@ -32,6 +32,7 @@ FEWEST_ROWS = 4  # with fewer, none can be held out
 MOST_HELD_OUT = 5000  # of one fold's rows
 # The held-out rows that it takes to drop a recipe, to shorten its training, and to choose just one.
 ROWS_TO_DROP, ROWS_TO_SHORTEN, ROWS_TO_CHOOSE = 25, 80, 100
+ROWS_TO_TRUST = 60  # with fewer held out, the race goes on beyond its budget
 
 
 @dataclass(frozen=True)

@@ -115,7 +115,7 @@ class Race:
         return (
             n_folds < policy.MOST_ROUNDS
             and n_next <= policy.MOST_IN_ALL
-            and self.spent + next_round / 2 <= self.budget
+            and (self.spent + next_round / 2 <= self.budget or n_folds < self._fewest_folds())
         )
 
     def _affordable(self, entrant: _Entrant) -> int:
@@ -124,7 +124,13 @@ class Race:
         if entrant.recipe.is_simple:
             return max(len(entrant.trials), min(self.n_distinct_folds, policy.MOST_ROUNDS))
         n_pairs = int((len(entrant.trials) + (self.budget - self.spent) / self._cost(entrant)) // 2)
-        return max(len(entrant.trials), 2 * int(np.clip(n_pairs, 1, policy.MOST_MEMBERS // 2)))
+        n_pairs = min(max(n_pairs, self._fewest_folds()), policy.MOST_MEMBERS // 2)
+        return max(len(entrant.trials), 2 * n_pairs)
+
+    def _fewest_folds(self) -> int:
+        """Return how many to use whatever they cost, since one small fold can be lucky."""
+        needed = ceil(policy.ROWS_TO_TRUST / len(self._held_out(0)))
+        return min(needed, self.n_distinct_folds, policy.MOST_ROUNDS)
 
     def _cost(self, entrant: _Entrant) -> float:
         recipe = entrant.recipe
