@@ -231,3 +231,20 @@ def test_the_classifier_matches_scikit_learns():
         for m in models
     )
     assert ours <= theirs
+
+
+@pytest.mark.parametrize(("n_branches", "n_components"), [(3, 6), (9, 18)])
+def test_the_components_multiply_when_the_answers_outnumber_them(n_branches, n_components):
+    random = np.random.default_rng(0)
+    X = random.normal(size=(3000, 2))
+    y = X[:, 0] + 2 * random.integers(n_branches, size=3000) + random.normal(0, 0.1, 3000)
+    best = -np.log(n_branches * 0.1 * np.sqrt(2 * np.pi * np.e))
+    model = mx.MDNRegressor(random_state=0).fit(X[:1000], y[:1000])
+    assert model.networks_[0].loss.n_components == n_components
+    assert model.score(X[1000:], y[1000:]) > best - 0.15
+
+    # A warm start goes on with those networks, and a number that the user gives is kept.
+    model.set_params(warm_start=True, max_iter=5).fit(X[:1000], y[:1000])
+    assert model.networks_[0].loss.n_components == n_components
+    fixed = mx.MDNRegressor(n_components=2, n_members=1, max_iter=50).fit(X, y)
+    assert fixed.networks_[0].loss.n_components == 2

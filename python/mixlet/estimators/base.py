@@ -17,9 +17,9 @@ from mixlet._checks import Array, Seed
 from mixlet.estimators import exporting, policy, tables
 from mixlet.estimators.copies import merge_copies
 from mixlet.estimators.inputs import Inputs
-from mixlet.estimators.members import Rows
 from mixlet.estimators.model import Member, Model
 from mixlet.estimators.race import Race
+from mixlet.estimators.rows import Rows
 from mixlet.estimators.targets import Targets
 from mixlet.estimators.tasks import Task
 from mixlet.graph import widths_of
@@ -213,7 +213,7 @@ class NetEstimator(BaseEstimator):
     def _read_targets(self, y: Any, inputs: Inputs, earlier: Model | None) -> Targets:
         raise NotImplementedError
 
-    def _task(self, targets: Targets, rows: Rows, seed: int) -> Task:
+    def _task(self, targets: Targets, rows: Rows, seed: int, earlier: Model | None) -> Task:
         raise NotImplementedError
 
     @property
@@ -248,12 +248,16 @@ class NetEstimator(BaseEstimator):
                 Inputs(X_val, counts, categories), held_out[1], "y_val", targets
             )
 
-        task = self._task(targets, rows, seed)
-        sizes = len(rows), len(inputs.plain), task.loss.n_outputs
-        recipes = policy.recipes(settings, *sizes, task.evidence_loss)
         n_folds = earlier.n_folds if earlier else policy.n_folds(len(rows))
-        race = Race(task, inputs, rows, validation, seed, n_folds, n_threads)
-        members = race.run(recipes, n_members, earlier.members if earlier else [], self.progress)
+        task: Task | None = self._task(targets, rows, seed, earlier)
+        while task is not None:
+            sizes = len(rows), len(inputs.plain), task.loss.n_outputs
+            recipes = policy.recipes(settings, *sizes, task.evidence_loss)
+            race = Race(task, inputs, rows, validation, seed, n_folds, n_threads)
+            members = race.run(
+                recipes, n_members, earlier.members if earlier else [], self.progress
+            )
+            task = task.enlarged(members, rows)
         units = targets.center, targets.scale, targets.families
         return Model(matrix.shape[1], categories, members, *units, seed, n_folds)
 

@@ -12,7 +12,7 @@ from collections.abc import Iterable
 import numpy as np
 
 from mixlet._checks import Array
-from mixlet.estimators.members import Rows
+from mixlet.estimators.rows import Rows
 
 _MOST_EXPECTED = 0.1  # repeats of a row by chance, for an actual one to count as a copy
 _CONTINUOUS = 50  # distinct values of a numeric column

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import replace
+from math import ceil
 
 import numpy as np
 from scipy.special import chdtri
@@ -10,7 +11,9 @@ from scipy.special import chdtri
 from mixlet import _core, init
 from mixlet._checks import Array
 from mixlet.censoring import is_censored
+from mixlet.estimators import policy
 from mixlet.estimators.model import Member
+from mixlet.estimators.rows import Rows
 from mixlet.estimators.tasks import Task
 from mixlet.graph import layered
 from mixlet.losses import MixtureNLL, SquaredError
@@ -19,6 +22,8 @@ from mixlet.posterior import Posterior
 from mixlet.rows import RowView
 
 _CLUSTERED_ROWS = 5000
+_SURVEYED_ROWS = 200
+_LEAST_PROMINENCE = 0.02
 
 
 class Densities(Task):
@@ -29,18 +34,21 @@ class Densities(Task):
     loss : MixtureNLL
     exact_floors : ndarray of shape (n_targets,)
         The floors for simple members, which cannot collapse onto single rows.
-    T : ndarray of shape (n, n_targets)
-    counts : ndarray of shape (n,) or None
+    rows : Rows
     seed : int
+    may_grow : bool
+        Whether the number of components is open.
     """
 
     loss: MixtureNLL
     widenings = np.linspace(-1.5, 2.4, 14)
 
     def __init__(
-        self, loss: MixtureNLL, exact_floors: Array, T: Array, counts: Array | None, seed: int
+        self, loss: MixtureNLL, exact_floors: Array, rows: Rows, seed: int, may_grow: bool
     ) -> None:
         super().__init__(loss)
+        self._exact_floors, self._seed, self._may_grow = exact_floors, seed, may_grow
+        T, counts = rows.T, rows.counts
         # Regression gives the better estimate of the noise, where it applies.
         if (
             all(f.is_gaussian for f in loss.families)
@@ -48,7 +56,6 @@ class Densities(Task):
             and not np.isnan(T).any()
         ):
             self.evidence_loss = SquaredError(loss.n_targets)
-        self._exact_loss = replace(loss, min_scale=tuple(exact_floors))
         some = np.random.default_rng(seed).permutation(len(T))[:_CLUSTERED_ROWS]
         self._clusters = init.kmeans(
             Network.mlp(1, [], loss),
@@ -63,6 +70,22 @@ class Densities(Task):
             return
         found = self._clusters
         init.mixture(net, np.sqrt(found.weights), found.means, np.maximum(found.scales, 0.5))
+
+    def enlarged(self, members: list[Member], rows: Rows) -> Densities | None:
+        """Return the task with more components, if the members have run out of them."""
+        K = self.loss.n_components
+        larger = replace(self.loss, n_components=policy.GROWTH * K)
+        if not self._may_grow or len(rows) < policy.ROWS_PER_OUTPUT * larger.n_outputs:
+            return None
+        X = rows.X[rows.indices[:: ceil(len(rows) / _SURVEYED_ROWS)]]
+        crowded = 0.0
+        for member in members:
+            dist = self.loss._distribution([replace(member, weight=1.0)._core(X)], 1)
+            n_peaks = np.isfinite(dist.modes(_LEAST_PROMINENCE).masses).sum(axis=1)
+            crowded += member.weight * np.mean(n_peaks > policy.FULL_AT * K)
+        if crowded < policy.CROWDED_ROWS:
+            return None
+        return Densities(larger, self._exact_floors, rows, self._seed, may_grow=True)
 
     def widen(self, net: Network, amount: float) -> Network:
         """Multiply the scales' excess over the floor by ``exp(amount)``."""
@@ -110,7 +133,7 @@ class Densities(Task):
         rows[self.loss.outputs_of("means")] = (
             net.weights[last.start :].reshape(L, -1).repeat(K, axis=0)
         )
-        mixture = _with_outputs(net, self._exact_loss, rows)
+        mixture = _with_outputs(net, replace(self.loss, min_scale=tuple(self._exact_floors)), rows)
         spreads = np.sqrt(freedom / chdtri(freedom, (np.arange(K) + 0.5) / K))
         means = rows[self.loss.outputs_of("means"), 0].reshape(L, K).T
         init.mixture(mixture, np.ones(K), means, np.outer(spreads, np.sqrt(constant)))

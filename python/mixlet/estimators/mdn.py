@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -17,8 +17,8 @@ from mixlet.estimators import policy
 from mixlet.estimators.base import SHARED_DOC, NetEstimator
 from mixlet.estimators.densities import Densities
 from mixlet.estimators.inputs import Inputs
-from mixlet.estimators.members import Rows
 from mixlet.estimators.model import Model
+from mixlet.estimators.rows import Rows
 from mixlet.estimators.targets import Measurements, Targets
 from mixlet.estimators.tasks import Task
 from mixlet.families import FamilyLike
@@ -38,7 +38,8 @@ class MDNRegressor(MultiOutputMixin, RegressorMixin, NetEstimator):
     Parameters
     ----------
     n_components : int, optional
-        For each member; by default 6, or 4 with fewer than 500 rows.
+        For each member. By default 6, or 4 with fewer than 500 rows; if those all become separate
+        peaks, the fit starts again with three times as many.
     family : {{"normal", "student_t", "lognormal"}}, a `Family`, or a list with one for each target
     covariance : {{"spherical", "diag", "full"}}, optional
         By default, full for up to {policy.MOST_FULL_TARGETS} fully observed normal targets,
@@ -184,7 +185,7 @@ class MDNRegressor(MultiOutputMixin, RegressorMixin, NetEstimator):
     def _read_targets(self, y: Any, inputs: Inputs, earlier: Model | None) -> Targets:
         return Measurements(y, self.family, inputs, earlier, self.covariance)
 
-    def _task(self, targets: Targets, rows: Rows, seed: int) -> Task:
+    def _task(self, targets: Targets, rows: Rows, seed: int, earlier: Model | None) -> Task:
         assert isinstance(targets, Measurements)
         n_targets = len(targets.center)
         covariance = self.covariance
@@ -203,9 +204,12 @@ class MDNRegressor(MultiOutputMixin, RegressorMixin, NetEstimator):
         else:
             asked = MixtureNLL(1, n_targets, covariance, self.min_scale).min_scale
             exact_floors = floors = asked / targets.scale
-        n_components = (
-            policy.n_components(len(rows)) if self.n_components is None else self.n_components
-        )
+        if self.n_components is not None:
+            n_components = self.n_components
+        elif earlier is not None:
+            n_components = cast(MixtureNLL, earlier.loss).n_components
+        else:
+            n_components = policy.n_components(len(rows))
         # Nothing else stops a component with no weight from growing until it swamps the variance.
         is_log = [family.is_log for family in targets.families]
         widest = np.maximum(policy.MAX_SCALE, targets.ranges / targets.scale)
@@ -220,4 +224,5 @@ class MDNRegressor(MultiOutputMixin, RegressorMixin, NetEstimator):
             targets.standard_families(),
             tuple(ceilings),
         )
-        return Densities(loss, exact_floors, rows.T, rows.counts, seed)
+        may_grow = self.n_components is None and earlier is None
+        return Densities(loss, exact_floors, rows, seed, may_grow)

@@ -9,35 +9,14 @@ import numpy as np
 from mixlet._checks import Array
 from mixlet.estimators.model import Member
 from mixlet.estimators.policy import Recipe
+from mixlet.estimators.rows import Rows
 from mixlet.estimators.screening import screen
 from mixlet.estimators.tasks import Task
 from mixlet.evidence import as_evidence
 from mixlet.network import Network
-from mixlet.rows import RowView
 from mixlet.training import Progress, train
 
 STAGES = np.array([1, 2, 4, 8, 16, 32, 48, 64]) / 64  # fractions of the training
-
-
-@dataclass(frozen=True)
-class Rows:
-    """Some rows of a matrix of columns, with their standardised targets and their weights."""
-
-    X: Array
-    indices: Array
-    T: Array
-    counts: Array | None
-
-    def __len__(self) -> int:
-        return len(self.indices)
-
-    def __getitem__(self, which: Array | slice) -> Rows:
-        counts = None if self.counts is None else self.counts[which]
-        return Rows(self.X, self.indices[which], self.T[which], counts)
-
-    def view(self, features: Array) -> RowView:
-        """Return a member's inputs."""
-        return RowView(self.X, self.indices, features)
 
 
 @dataclass

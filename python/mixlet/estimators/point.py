@@ -12,8 +12,8 @@ from mixlet._checks import Array
 from mixlet.dask_arrays import lazy_on_dask
 from mixlet.estimators.base import SHARED_DOC, NetEstimator
 from mixlet.estimators.inputs import Inputs
-from mixlet.estimators.members import Rows
 from mixlet.estimators.model import Model
+from mixlet.estimators.rows import Rows
 from mixlet.estimators.targets import Labels, Numbers, Targets
 from mixlet.estimators.tasks import Classes, Task, Values
 from mixlet.losses import SoftmaxCrossEntropy, SquaredError
@@ -51,7 +51,7 @@ class NetRegressor(MultiOutputMixin, RegressorMixin, NetEstimator):
     def _read_targets(self, y: Any, inputs: Inputs, earlier: Model | None) -> Targets:
         return Numbers(y, inputs, earlier)
 
-    def _task(self, targets: Targets, rows: Rows, seed: int) -> Task:
+    def _task(self, targets: Targets, rows: Rows, seed: int, earlier: Model | None) -> Task:
         return Values(SquaredError(len(targets.center)))
 
 
@@ -108,5 +108,5 @@ class NetClassifier(ClassifierMixin, NetEstimator):
         self.classes_ = labels.classes
         return labels
 
-    def _task(self, targets: Targets, rows: Rows, seed: int) -> Task:
+    def _task(self, targets: Targets, rows: Rows, seed: int, earlier: Model | None) -> Task:
         return Classes(SoftmaxCrossEntropy(len(self.classes_)))

@@ -22,6 +22,10 @@ MAX_LOG_SCALE = 1.25  # in those of log y: a lognormal's mean grows as exp(scale
 MOST_FULL_TARGETS = 8  # with more, the covariance is diagonal
 _FEW_ROWS = 500  # with fewer: no bins, fewer components and stronger decay
 
+# A mixture is full on a row where it has more than FULL_AT peaks for each component. If it is so on
+# CROWDED_ROWS of them, and the rows can pay for the outputs, the components multiply by GROWTH.
+FULL_AT, CROWDED_ROWS, ROWS_PER_OUTPUT, GROWTH = 0.85, 0.05, 5, 3
+
 # The race between the recipes.
 MOST_MEMBERS = 12  # of one recipe
 MOST_IN_ALL = 20
@@ -120,7 +124,7 @@ def recipes(
 
 
 def n_components(n_rows: int) -> int:
-    """Return the number of components of each member."""
+    """Return the number of components that each member starts with."""
     return 4 if n_rows < _FEW_ROWS else 6
 
 

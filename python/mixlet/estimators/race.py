@@ -16,9 +16,10 @@ from mixlet._progress import ProgressBar
 from mixlet.estimators import policy
 from mixlet.estimators.calibration import Calibration, calibrate
 from mixlet.estimators.inputs import Inputs
-from mixlet.estimators.members import STAGES, Job, Rows, Switch, Trial
+from mixlet.estimators.members import STAGES, Job, Switch, Trial
 from mixlet.estimators.model import Member
 from mixlet.estimators.policy import Recipe
+from mixlet.estimators.rows import Rows
 from mixlet.estimators.tasks import Task
 
 

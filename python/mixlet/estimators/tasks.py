@@ -6,6 +6,7 @@ import numpy as np
 
 from mixlet._checks import Array
 from mixlet.estimators.model import Member
+from mixlet.estimators.rows import Rows
 from mixlet.losses import Loss
 from mixlet.network import Network
 from mixlet.posterior import Posterior
@@ -30,6 +31,10 @@ class Task:
 
     def initialise(self, net: Network) -> None:
         """Improve on a new network's first weights."""
+
+    def enlarged(self, members: list[Member], rows: Rows) -> Task | None:
+        """Return a task to start again with, if these finished members show the need for one."""
+        return None
 
     def widen(self, net: Network, amount: float) -> Network:
         """Return a network whose predictions are less sure, or surer if `amount` is negative."""
