@@ -23,7 +23,7 @@ from mixlet.rows import RowView
 
 _CLUSTERED_ROWS = 5000
 _SURVEYED_ROWS = 200
-_LEAST_PROMINENCE = 0.02
+_LEAST_PROMINENCE = 0.001
 
 
 class Densities(Task):

@@ -24,7 +24,7 @@ _FEW_ROWS = 500  # with fewer: no bins, fewer components and stronger decay
 
 # A mixture is full on a row where it has more than FULL_AT peaks for each component. If it is so on
 # CROWDED_ROWS of them, and the rows can pay for the outputs, the components multiply by GROWTH.
-FULL_AT, CROWDED_ROWS, ROWS_PER_OUTPUT, GROWTH = 0.85, 0.05, 5, 3
+FULL_AT, CROWDED_ROWS, ROWS_PER_OUTPUT, GROWTH = 0.85, 0.5, 5, 3
 
 # The race between the recipes.
 MOST_MEMBERS = 12  # of one recipe
