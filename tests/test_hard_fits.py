@@ -248,3 +248,11 @@ def test_the_components_multiply_when_the_answers_outnumber_them(n_branches, n_c
     assert model.networks_[0].loss.n_components == n_components
     fixed = mx.MDNRegressor(n_components=2, n_members=1, max_iter=50).fit(X, y)
     assert fixed.networks_[0].loss.n_components == 2
+
+
+def test_ten_periods_of_a_sine_are_followed():
+    random = np.random.default_rng(0)
+    x = random.uniform(size=(3000, 1))
+    y = np.sin(20 * np.pi * x[:, 0]) + random.normal(0, 0.1, 3000)
+    residuals = fit(x[:400], y[:400]).predict(x[400:]) - y[400:]
+    assert residuals.std() < 0.2

@@ -20,7 +20,8 @@ MAX_SCALE = 20.0  # likewise, unless the target's range is more
 TIE_RADIUS = 0.01  # likewise: a value that many rows share is learnt as an interval
 MAX_LOG_SCALE = 1.25  # in those of log y: a lognormal's mean grows as exp(scale^2 / 2)
 MOST_FULL_TARGETS = 8  # with more, the covariance is diagonal
-_FEW_ROWS = 500  # with fewer: no bins, fewer components and stronger decay
+_FEW_ROWS = 500  # with fewer: no binned recipe, fewer components and stronger decay
+_FINE_ROWS = 250  # with fewer, one fold is too small to drop the fine recipe
 
 # A mixture is full on a row where it has more than FULL_AT peaks for each component. If it is so on
 # CROWDED_ROWS of them, and the rows can pay for the outputs, the components multiply by GROWTH.
@@ -55,6 +56,7 @@ class Recipe:
     screens: bool = False  # whether it sees only the inputs that a lasso picks
     is_simple: bool = False  # Gaussian noise about a curve, under the evidence
     needs_hold_out: bool = True
+    head_start: float = 0.0  # in the race, in standard errors
 
     def n_weights(self, n_inputs: int, n_outputs: int) -> int:
         """Return about how many weights a member has."""
@@ -90,21 +92,26 @@ def recipes(
     decayed = replace(adam, decoupled_decay=0.3 if n_rows < _FEW_ROWS else 0.1)
     found = [plain, replace(plain, name="decayed", solver=decayed)]
     simple = Recipe(
-        "smooth", (8,), "tanh", SCG(), 600, Evidence("input"), skip=True, is_simple=True
+        "smooth",
+        (8,),
+        "tanh",
+        SCG(),
+        600,
+        Evidence("input"),
+        skip=True,
+        is_simple=True,
+        head_start=1,
     )
     if settings.hidden is None:
         # Bins let a network react sharply to one column, as trees do.
+        binned = replace(plain, name="binned", max_iter=max(2, epochs * 6 // 10), bin_noise=0.07)
         n_bins = min(16 if n_rows < 2500 else 32, 640 // n_inputs)
         if n_bins >= 4 and n_rows >= _FEW_ROWS:
-            found.append(
-                replace(
-                    plain,
-                    name="binned",
-                    max_iter=max(2, epochs * 6 // 10),
-                    n_bins=n_bins,
-                    bin_noise=0.07,
-                )
-            )
+            found.append(replace(binned, n_bins=n_bins))
+        # Along a few inputs, rows are dense enough to show detail that networks are slow to fit.
+        if n_inputs <= 3 and n_rows >= _FINE_ROWS:
+            n_bins = min(int(2 * n_rows**0.5), 256 // n_inputs)
+            found.append(replace(binned, name="fine", n_bins=n_bins, head_start=-2))
         # Among many inputs and few rows, a network finds chance patterns before the real ones.
         if n_inputs >= 15 and 30 <= n_rows <= 200 * n_inputs:
             found.append(replace(plain, name="screened", solver=decayed, screens=True))
@@ -135,7 +142,8 @@ def n_folds(n_rows: int) -> int:
 
 def budget(n_rows: int, competing: list[Recipe]) -> float:
     """Return the effort for a whole ensemble, in the units of `cost`."""
-    extra = 1 + any(recipe.screens for recipe in competing) / 4  # so that it costs the rest nothing
+    # The recipes for special cases are to cost the others nothing.
+    extra = 1 + any(recipe.screens or recipe.head_start < 0 for recipe in competing) / 4
     return extra * min(2.1e10 + 1.4e7 * n_rows, 6e10 + 8e6 * n_rows, 6e11)
 
 

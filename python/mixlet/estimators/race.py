@@ -213,9 +213,7 @@ class Race:
         calibrations = [self._calibrate(entrant, not entrant.recipe.is_simple) for entrant in alive]
         counts = np.concatenate(self._counts(len(calibrations[0].losses)))
         for entrant, chosen in zip(alive, calibrations, strict=True):
-            if (
-                len(counts) >= policy.ROWS_TO_SHORTEN
-            ):  # on noisy data, later members can stop sooner
+            if len(counts) >= policy.ROWS_TO_SHORTEN:  # on noisy data, later members stop sooner
                 entrant.n_stages = min(entrant.n_stages, chosen.stage + 3)
         losses = (
             np.array([np.concatenate(c.losses) + c.optimism / len(counts) for c in calibrations])
@@ -224,8 +222,7 @@ class Race:
         gaps = losses - losses[losses.sum(axis=1).argmin()]
         errors = np.sqrt(np.sum((gaps - gaps.mean(axis=1, keepdims=True)) ** 2, axis=1))
         lags = gaps.sum(axis=1) / np.maximum(errors, 1e-300)
-        # A simple recipe is preferred while it is within a standard error.
-        lags = np.minimum(lags, 10) - [entrant.recipe.is_simple for entrant in alive]
+        lags = np.minimum(lags, 10) - [entrant.recipe.head_start for entrant in alive]
         for entrant, lag in zip(alive, lags - lags.min(), strict=True):
             entrant.lag = float(lag)
         is_enough = len(counts) >= min(policy.ROWS_TO_DROP, len(self.rows))
