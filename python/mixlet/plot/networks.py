@@ -81,6 +81,7 @@ def network(net: Network, ax: Axes | None = None) -> Axes:
         x, y = places[unit]
         ax.text(x, y, graph.names[unit], ha="center", va="center", fontsize=8, **PLAIN_TEXT)
     ax.margins(0.1)
+    ax.autoscale_view()  # or Matplotlib 3.8 lays the names out under the old limits
     ax.set_axis_off()
     return ax
 
