@@ -26,6 +26,16 @@ def test_copies_of_rows_are_fitted_as_weights(n_columns):
     assert copied.score(X[200:], y[200:]) > -1.5  # the noise alone gives -1.42
 
 
+@pytest.mark.parametrize(("n_copies", "is_merged"), [(30, False), (100, True)])
+def test_copies_among_grades_are_merged_only_when_they_are_many(n_copies, is_merged):
+    X, y = noisy_line(0, 200, 3)
+    y, rows = y.round(), np.r_[:200, :n_copies]
+    model = mx.NetRegressor(max_iter=20, random_state=0)
+    copied = model.fit(X[rows], y[rows]).predict(X)
+    weighted = model.fit(X, y, np.bincount(rows)).predict(X)
+    assert np.allclose(copied, weighted, atol=1e-5) == is_merged
+
+
 def test_discrete_rows_that_repeat_by_chance_stay_apart():
     random = np.random.default_rng(0)
     kinds, effects = random.integers(80, size=800), random.normal(size=80)

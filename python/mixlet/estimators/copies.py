@@ -2,7 +2,9 @@
 
 A copy that is held out while its twin is trained on would reward a network for learning by heart.
 So copies become one row, with their total weight. Discrete inputs also repeat by chance, and those
-rows are evidence of their own, which must stay apart.
+rows are evidence of their own, which must stay apart. So do a few copies among coarse targets, such
+as grades. Learning those by heart costs little if they are an accident, and gains as much if new
+data have them too.
 """
 
 from __future__ import annotations
@@ -16,6 +18,8 @@ from mixlet.estimators.rows import Rows
 
 _MOST_EXPECTED = 0.1  # repeats of a row by chance, for an actual one to count as a copy
 _CONTINUOUS = 50  # distinct values of a numeric column
+_COARSE = 0.1  # the chance that two rows have the same target
+_FEW_COPIES = 0.2  # of the rows; a bootstrap has 0.37
 
 
 def merge_copies(rows: Rows, categorical: Iterable[int]) -> Rows:
@@ -32,6 +36,8 @@ def merge_copies(rows: Rows, categorical: Iterable[int]) -> Rows:
     # How probable each distinct row would be if the columns were independent.
     shares = [_shares(rows.X[rows.indices[first], j]) for j in range(rows.X.shape[1])]
     of_inputs, of_targets = np.prod(shares, axis=0), _shares(by_targets[first])
+    if of_targets.mean() > _COARSE and len(first) > (1 - _FEW_COPIES) * len(rows):
+        return rows
     is_continuous = any(
         np.sum(1 / share) >= _CONTINUOUS * len(first)
         for j, share in enumerate(shares)
