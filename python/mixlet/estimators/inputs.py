@@ -92,10 +92,8 @@ class Inputs:
 
     def _number_features(self, j: int, column: Array) -> list[Feature]:
         codes = _codes(*distinct(column, self.counts))
-        flags, measured = (
-            [_flag(j, code) for code in codes],
-            np.where(np.isin(column, codes), np.nan, column),
-        )
+        flags = [_flag(j, code) for code in codes]
+        measured = np.where(np.isin(column, codes), np.nan, column) if codes else column
         if not (bulk := Bulk.of(measured, self.counts)).spread > 0:
             return flags
         self._bulks[j] = bulk
@@ -109,7 +107,7 @@ class Inputs:
         features = [Feature(j, bulk.center, 1 / bulk.spread, *ends), *flags]
 
         # Scaling squeezes most of a very skewed column into a sliver, which ramps open up again.
-        lower, upper = np.quantile(bulk.quantiles, [0.25, 0.75])
+        lower, upper = bulk.quantiles[[len(bulk.quantiles) // 4, 3 * len(bulk.quantiles) // 4]]
         if 0 < upper - lower < _SKEWED * bulk.spread:
             features += _ramps(j, bulk, _SKEW_LEVELS)
         return features

@@ -9,6 +9,7 @@ import numpy as np
 from mixlet._checks import Array
 
 _LEAST_TIES, _LEAST_TIED_SHARE = 20, 0.05  # for a value to count as an atom
+_LEVELS = np.linspace(0, 1, 1025)
 
 
 @dataclass(frozen=True)
@@ -33,15 +34,15 @@ class Bulk:
         values, weights = values[is_tame], weights[is_tame]
         low, high = values[0], values[-1]
         unit = (values - low) / (high - low or 1)  # so that no square overflows
-        mean = np.average(unit, weights=weights)
-        spread = np.sqrt(np.average((unit - mean) ** 2, weights=weights)) * (high - low)
+        total = weights.sum()
+        mean = (unit * weights).sum() / total
+        spread = np.sqrt(((unit - mean) ** 2 * weights).sum() / total) * (high - low)
         if high - low <= 8 * np.spacing(max(abs(low), abs(high))):  # it varies only by rounding
             spread = 0.0
-        quantiles = _quantiles(values, weights, np.linspace(0, 1, 1025))
-        step = _step(values) if len(values) < 0.8 * weights.sum() else 0.0
-        is_atom = weights >= max(
-            _LEAST_TIES * np.median(weights), _LEAST_TIED_SHARE * weights.sum()
-        )
+        quantiles = _quantiles(values, weights, _LEVELS)
+        step = _step(values) if len(values) < 0.8 * total else 0.0
+        if (is_atom := weights >= _LEAST_TIED_SHARE * total).any():
+            is_atom &= weights >= _LEAST_TIES * np.median(weights)
         return cls(low + mean * (high - low), spread, low, high, quantiles, step, values[is_atom])
 
     def excludes(self, column: Array, counts: Array | None) -> Array:
@@ -95,6 +96,6 @@ def _step(values: Array) -> float:
     gaps = gaps[gaps > 1e-7 * (values[-1] - values[0])]
     if not len(gaps):
         return 0.0
-    step = np.quantile(gaps, 0.1, method="lower")
+    step = np.sort(gaps)[(len(gaps) - 1) // 10]
     multiples = gaps[gaps < 20 * step] / step
     return float(step) if np.mean(abs(multiples - multiples.round().clip(1)) < 0.02) >= 0.8 else 0.0
