@@ -4,6 +4,7 @@ import os
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from importlib import import_module
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -174,3 +175,10 @@ def test_beside_pytorch():
     print("fine")
     """
     assert run_python(BUSY + code) == "fine\n"
+
+
+def test_a_build_that_the_cpu_cannot_run_is_not_loaded():
+    for name in {"avx2", "avx512"} - set(_isa.AVAILABLE):
+        with pytest.raises(ImportError):
+            import_module(f"mixlet._core_{name}")
+    assert import_module(f"mixlet._core_{_isa.CHOSEN}") is mx._core
