@@ -33,11 +33,13 @@ def merge_copies(rows: Rows, categorical: Iterable[int]) -> Rows:
     if len(first) == len(rows):
         return rows
 
-    # How probable each distinct row would be if the columns were independent.
-    shares = [_shares(rows.X[rows.indices[first], j]) for j in range(rows.X.shape[1])]
-    of_inputs, of_targets = np.prod(shares, axis=0), _shares(by_targets[first])
+    of_targets = _shares(by_targets[first])
     if of_targets.mean() > _COARSE and len(first) > (1 - _FEW_COPIES) * len(rows):
         return rows
+
+    # How probable each distinct row would be if the columns were independent.
+    shares = [_shares(rows.X[rows.indices[first], j]) for j in range(rows.X.shape[1])]
+    of_inputs = np.prod(shares, axis=0)
     is_continuous = any(
         np.sum(1 / share) >= _CONTINUOUS * len(first)
         for j, share in enumerate(shares)

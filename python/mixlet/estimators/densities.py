@@ -73,9 +73,11 @@ class Densities(Task):
 
     def enlarged(self, members: list[Member], rows: Rows) -> Densities | None:
         """Return the task with more components, if the members have run out of them."""
+        if not self._may_grow:
+            return None
         K = self.loss.n_components
         larger = replace(self.loss, n_components=policy.GROWTH * K)
-        if not self._may_grow or len(rows) < policy.ROWS_PER_OUTPUT * larger.n_outputs:
+        if len(rows) < policy.ROWS_PER_OUTPUT * larger.n_outputs:
             return None
         X = rows.X[rows.indices[:: ceil(len(rows) / _SURVEYED_ROWS)]]
         crowded = 0.0
