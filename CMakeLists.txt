@@ -17,7 +17,15 @@ set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_CXX_VISIBILITY_PRESET hidden)
 set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
 
-if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64" AND NOT MSVC)
+# The compiler is asked, since it knows the target of a cross-build. On Windows, MSVC has no test of
+# the CPU here, and MinGW does not align the stack for AVX.
+include(CheckCXXSourceCompiles)
+check_cxx_source_compiles([[
+  #if !defined(__x86_64__) || defined(_WIN32) || defined(__CYGWIN__)
+  #error
+  #endif
+  int main() {}]] MIXLET_TARGET_HAS_AVX_BUILDS)
+if(MIXLET_TARGET_HAS_AVX_BUILDS)
   set(all_isas baseline avx2 avx512)
 else()
   set(all_isas baseline)
@@ -41,8 +49,9 @@ endif()
 if(MIXLET_STRICT)
   # Eigen passes SIMD types as template arguments, by design.
   add_compile_options(-Wall -Wextra -Wpedantic -Werror -Wno-ignored-attributes)
-  # GCC 12 warns about its own AVX-512 headers.
-  list(APPEND avx512_flags -Wno-uninitialized -Wno-maybe-uninitialized)
+  if(CMAKE_CXX_COMPILER_ID STREQUAL GNU)  # version 12 warns about its own AVX-512 headers
+    list(APPEND avx512_flags -Wno-uninitialized -Wno-maybe-uninitialized)
+  endif()
 endif()
 
 if(MIXLET_SANITIZE)
@@ -62,8 +71,8 @@ foreach(isa IN LISTS MIXLET_ISAS)
 endforeach()
 
 if(MIXLET_PYTHON)
-  find_package(Python REQUIRED COMPONENTS Interpreter Development.Module)
-  find_package(pybind11 CONFIG REQUIRED)
+  find_package(Python 3.14 REQUIRED COMPONENTS Interpreter Development.Module)
+  find_package(pybind11 3.1 CONFIG REQUIRED)
 
   add_library(bindings OBJECT cpp/bindings/network.cpp cpp/bindings/solvers.cpp
               cpp/bindings/mixture.cpp cpp/bindings/factors.cpp)

@@ -11,9 +11,7 @@
 #include <span>
 #include <vector>
 
-#include "bindings/gil.hpp"
 #include "mixture/batch.hpp"
-#include "runtime/cpu.hpp"
 #include "runtime/index.hpp"
 #include "runtime/interrupt.hpp"
 #include "runtime/require.hpp"
@@ -65,21 +63,14 @@ ArrayView<Rank> view_of(const Strided& array) {
   return view;
 }
 
-using Threads = std::optional<int>;
-
-// Call it with the GIL held, since it reads the environment.
-inline int thread_count(Threads n_threads) {
-  return n_threads ? *n_threads : default_thread_count();
-}
-
 // Runs `work` without the GIL, taking it back now and then to raise KeyboardInterrupt and to call
 // `on_poll`.
 template <class Work>
 auto without_gil(const Work& work, const std::function<void()>& on_poll = nullptr) {
-  const ReleasedGil released;
+  const py::gil_scoped_release released;
   const AtWork at_work;
   const InterruptScope signals([&] {
-    const HeldGil held;
+    const py::gil_scoped_acquire held;
     if (PyErr_CheckSignals() != 0) throw py::error_already_set();
     if (on_poll) on_poll();
   });
@@ -88,11 +79,10 @@ auto without_gil(const Work& work, const std::function<void()>& on_poll = nullpt
 
 // Returns a new array, which fill(data, n_threads) fills without the GIL.
 template <class T = double, class Fill>
-Array<T> computed(std::vector<Index> shape, const Fill& fill, Threads n_threads = {}) {
+Array<T> computed(std::vector<Index> shape, const Fill& fill, int n_threads = 1) {
   Array<T> result(std::move(shape));
   T* const data = result.mutable_data();
-  const int count = thread_count(n_threads);
-  without_gil([&] { fill(data, count); });
+  without_gil([&] { fill(data, n_threads); });
   return result;
 }
 

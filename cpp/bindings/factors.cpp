@@ -14,7 +14,7 @@ ArrayView<4> factors_of(const Strided& array) {
 }
 
 Array<double> from_couplings(const Strided& scale_array, const Strided& coupling_array,
-                             Threads n_threads) {
+                             int n_threads) {
   const auto scales = view_of<3>(scale_array), couplings = view_of<3>(coupling_array);
   const auto [n, K, L] = scales.shape;
   require(couplings.shape == std::array{n, K, L * (L - 1) / 2}, "wrong shape of couplings");
@@ -24,13 +24,13 @@ Array<double> from_couplings(const Strided& scale_array, const Strided& coupling
   return computed({n, K, L, L}, fill, n_threads);
 }
 
-Array<double> scales(const Strided& array, Threads n_threads) {
+Array<double> scales(const Strided& array, int n_threads) {
   const auto factors = factors_of(array);
   const auto fill = [&](double* data, int count) { marginal_scales(factors, data, count); };
   return computed({factors.shape.begin(), factors.shape.end() - 1}, fill, n_threads);
 }
 
-Array<double> reordered(const Strided& array, const std::vector<Index>& order, Threads n_threads) {
+Array<double> reordered(const Strided& array, const std::vector<Index>& order, int n_threads) {
   const auto factors = factors_of(array);
   const Index L = factors.shape[2];
   const auto exists = [&](Index target) { return 0 <= target && target < L; };
@@ -39,7 +39,7 @@ Array<double> reordered(const Strided& array, const std::vector<Index>& order, T
   return computed({factors.shape.begin(), factors.shape.end()}, fill, n_threads);
 }
 
-Array<double> offsets(const Strided& array, const Strided& given_array, Threads n_threads) {
+Array<double> offsets(const Strided& array, const Strided& given_array, int n_threads) {
   const auto factors = factors_of(array);
   const auto given = view_of<3>(given_array);
   const auto [n, K, m] = given.shape;

@@ -15,7 +15,7 @@ struct OwningBatch : Batch {
 
   OwningBatch(const Strided& weights, const Strided& means, const Strided& scales,
               const std::optional<Strided>& dof, const std::optional<Strided>& factors,
-              const std::vector<FamilyTuple>& families, std::optional<int> n_threads)
+              const std::vector<FamilyTuple>& families, int n_threads)
       : Batch{view_of<2>(weights),
               view_of<3>(means),
               view_of<3>(scales),
@@ -57,13 +57,12 @@ struct OwningBatch : Batch {
   }
 
   py::tuple arrays;
-  std::optional<int> n_threads;
+  int n_threads;
 };
 
 template <class Find>
 Array<double> padded(const OwningBatch& batch, const Find& find) {
-  const int n_threads = thread_count(batch.n_threads);
-  const Ragged ragged = without_gil([&] { return find(n_threads); });
+  const Ragged ragged = without_gil([&] { return find(batch.n_threads); });
   const Index length =
       ragged.counts.empty() ? 1 : std::max<Index>(1, std::ranges::max(ragged.counts));
   return batch.computed({std::ssize(ragged.counts), length, ragged.width},
@@ -103,7 +102,7 @@ void bind_mixture(py::module_& module) {
   py::class_<OwningBatch>(module, "Batch", py::module_local())
       .def(py::init<const Strided&, const Strided&, const Strided&, const std::optional<Strided>&,
                     const std::optional<Strided>&, const std::vector<OwningBatch::FamilyTuple>&,
-                    std::optional<int>>())
+                    int>())
       .def("answer", &answer_by_name)
       .def("density",
            [](const OwningBatch& batch, const Strided& values, bool as_log) {
@@ -145,6 +144,12 @@ void bind_mixture(py::module_& module) {
              return padded(batch, [&](int n_threads) {
                return modes(batch, min_prominence, max_modes, n_threads);
              });
+           })
+      .def("highest_joint_peak",
+           [](const OwningBatch& batch) {
+             return batch.computed(
+                 {batch.n_rows(), batch.n_targets()},
+                 [&](double* data, int n_threads) { highest_joint_peak(batch, data, n_threads); });
            })
       .def("highest_density_region", [](const OwningBatch& batch, const Strided& coverage) {
         const auto levels = batch.one_per_row(coverage);

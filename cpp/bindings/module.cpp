@@ -8,5 +8,4 @@ PYBIND11_MODULE(MIXLET_MODULE, module) {
   mixlet::bindings::bind_mixture(module);
   mixlet::bindings::bind_factors(module);
   module.def("describe_build", &mixlet::describe_build);
-  module.def("default_thread_count", &mixlet::default_thread_count);
 }

@@ -9,6 +9,7 @@
 #include "network/engine.hpp"
 #include "network/ensemble.hpp"
 #include "network/objective.hpp"
+#include "network/product.hpp"
 
 namespace mixlet::bindings {
 namespace {
@@ -28,34 +29,73 @@ MatrixView matrix_of(py::handle object) {
           .column_stride = is_column ? 0 : stride_in_elements(array, 1)};
 }
 
-// An array with its own copy of a recipe for reading it.
-class View {
- public:
-  // `features` has a row for each, with Feature's fields as its columns.
-  View(py::object array, const std::optional<Array<Index>>& indices, const Array<double>& features)
-      : array_(std::move(array)) {
-    if (indices) indices_.emplace(indices->data(), indices->data() + indices->size());
+// A recipe for reading any array.
+struct Features {
+  using CurveTuple = std::tuple<std::int64_t, double, double, Array<double>, Array<double>>;
+
+  // `table` has a row for each, with Feature's fields as its columns.
+  Features(const Array<double>& table, const std::vector<CurveTuple>& given_curves) {
     constexpr Index n_fields = 8;
-    features_.resize(features.size() / n_fields);
-    const double* f = features.data();
-    for (Feature& feature : features_) {
-      require(0 <= f[0] && f[0] < 0x1p53, "a feature's column is out of range");
+    features.resize(table.size() / n_fields);
+    const double* f = table.data();
+    for (Feature& feature : features) {
+      require(-0x1p53 < f[0] && f[0] < 0x1p53, "a feature's column is out of range");
       feature = {static_cast<std::int64_t>(f[0]), f[1], f[2], f[3], f[4], f[5], f[6] != 0, f[7]};
       f += n_fields;
     }
+    const auto copy = [](const Array<double>& a) {
+      return std::vector(a.data(), a.data() + a.size());
+    };
+    for (const auto& [column, step, period, knots, values] : given_curves)
+      curves.push_back({column, step, period, copy(knots), copy(values)});
+  }
+
+  std::vector<Feature> features;
+  std::vector<Curve> curves;
+};
+
+// Some rows of an array, with such a recipe.
+class View {
+ public:
+  View(py::object array, const std::optional<Array<Index>>& indices, py::object features)
+      : array_(std::move(array)),
+        owner_(std::move(features)),
+        recipe_(owner_.cast<const Features&>()) {
+    if (indices) indices_.emplace(indices->data(), indices->data() + indices->size());
+  }
+
+  void hide(std::vector<Index> columns, std::vector<double> values, double rate) {
+    require(!hiding_, "a view is told what to hide only once");  // a source may point to it
+    hiding_ = {std::move(columns), std::move(values), rate};
   }
 
   RowSource source(const char* name) const {
-    const RowSource source{name, matrix_of(array_), indices_, features_};
+    const RowSource source{name,           matrix_of(array_),
+                           indices_,       recipe_.features,
+                           recipe_.curves, hiding_ ? &*hiding_ : nullptr};
     source.check_bounds();
     return source;
   }
 
  private:
-  py::object array_;
+  py::object array_, owner_;
+  const Features& recipe_;
+  std::optional<Hiding> hiding_;
   std::optional<std::vector<Index>> indices_;
-  std::vector<Feature> features_;
 };
+
+template <class T>
+Array<T> read(const View& view, int n_threads) {
+  const RowSource source = view.source("X");
+  const auto fill = [&](T* result, int n) { read_all(source, result, n); };
+  return computed<T>({source.size(), source.width()}, fill, n_threads);
+}
+
+Array<double> matmul(const Strided& left, const Strided& right) {
+  const MatrixView a = matrix_of(left), b = matrix_of(right);
+  return computed({a.n_rows, b.n_columns},
+                  [&](double* data, int) { multiply_matrices(a, b, data); });
+}
 
 // The result borrows from `rows`, which is an array or a View.
 RowSource source_of(py::handle rows, const char* name) {
@@ -111,7 +151,7 @@ Array<T> pack(const Engine<T>& engine, const Array<T>& weights) {
 
 template <class T>
 Array<T> forward(const Engine<T>& engine, const Array<T>& weights, py::handle rows, bool activate,
-                 Threads n_threads) {
+                 int n_threads) {
   const RowSource inputs = source_of(rows, "X");
   const auto fill = [&](T* result, int n) {
     engine.forward(span_of(weights), inputs, activate, result, n);
@@ -122,7 +162,7 @@ Array<T> forward(const Engine<T>& engine, const Array<T>& weights, py::handle ro
 // Returns (error, gradient); the gradient is empty unless it is wanted.
 template <class T>
 py::tuple evaluate(const Engine<T>& engine, const Array<T>& weights, const py::tuple& data,
-                   bool with_gradient, Threads n_threads) {
+                   bool with_gradient, int n_threads) {
   const Dataset dataset = dataset_of(data);
   const Index size = with_gradient ? weights.size() : 0;
   double error = 0;
@@ -136,7 +176,7 @@ py::tuple evaluate(const Engine<T>& engine, const Array<T>& weights, const py::t
 
 template <class T>
 Array<T> row_errors(const Engine<T>& engine, const Array<T>& weights, const py::tuple& data,
-                    Threads n_threads) {
+                    int n_threads) {
   const Dataset dataset = dataset_of(data);
   const Index n_rows = dataset.inputs.size();
   const auto fill = [&](T* result, int n) {
@@ -148,16 +188,16 @@ Array<T> row_errors(const Engine<T>& engine, const Array<T>& weights, const py::
 template <class T>
 std::unique_ptr<Objective<T>> objective(const py::object& engine, const py::tuple& data,
                                         const Array<T>& penalties, bool is_validation,
-                                        Threads n_threads) {
+                                        int n_threads) {
   const auto values = span_of(penalties);
   Owned<T> owned{engine, data, dataset_of(data, is_validation), {values.begin(), values.end()}};
   return std::make_unique<OwningObjective<T>>(engine.cast<const Engine<T>&>(), std::move(owned),
-                                              thread_count(n_threads));
+                                              n_threads);
 }
 
 template <class T>
 Array<T> jacobian(const Engine<T>& engine, const Array<T>& weights, py::handle rows,
-                  Threads n_threads) {
+                  int n_threads) {
   const RowSource inputs = source_of(rows, "X");
   const auto fill = [&](T* result, int n) {
     Derivatives(engine, span_of(weights), n).jacobian(inputs, result);
@@ -169,7 +209,7 @@ Array<T> jacobian(const Engine<T>& engine, const Array<T>& weights, py::handle r
 // The matrix times a direction, or with none the whole matrix.
 template <class T>
 Array<T> curvature(const Engine<T>& engine, const Array<T>& weights, const py::tuple& data,
-                   bool exact, const std::optional<Array<T>>& direction, Threads n_threads) {
+                   bool exact, const std::optional<Array<T>>& direction, int n_threads) {
   const Dataset dataset = dataset_of(data);
   const Curvature kind = exact ? Curvature::exact : Curvature::gauss_newton;
   const auto fill = [&](T* result, int n) {
@@ -184,7 +224,7 @@ Array<T> curvature(const Engine<T>& engine, const Array<T>& weights, const py::t
 
 template <class T>
 Array<T> output_covariance(const Engine<T>& engine, const Array<T>& weights, py::handle rows,
-                           const Array<T>& directions, Threads n_threads) {
+                           const Array<T>& directions, int n_threads) {
   const RowSource inputs = source_of(rows, "X");
   const auto fill = [&](T* result, int n) {
     Derivatives(engine, span_of(weights), n).output_covariance(inputs, span_of(directions), result);
@@ -193,7 +233,8 @@ Array<T> output_covariance(const Engine<T>& engine, const Array<T>& weights, py:
                      n_threads);
 }
 
-// Returns each layer's (activation, source lines, weights, biases), and the outputs' lines.
+// Returns each layer's (activation, source lines, weights, biases, starts), and the outputs' lines.
+// Only a thin layer has starts; it has a source line and a weight for each link.
 template <class T>
 py::tuple layers(const Engine<T>& engine, const Array<T>& weights) {
   const Plan& plan = engine.plan();
@@ -201,10 +242,13 @@ py::tuple layers(const Engine<T>& engine, const Array<T>& weights) {
   py::list result;
   for (const Layer& layer : plan.layers) {
     const Index size = sizeof(T);
-    const py::array_t<T> matrix({layer.n_units, layer.n_sources()}, {layer.stride * size, size},
-                                packed.data() + layer.matrix);
-    result.append(py::make_tuple(static_cast<int>(layer.activation), layer.sources, matrix,
-                                 Array<T>(layer.n_units, packed.data() + layer.biases)));
+    const T* const first = packed.data() + layer.matrix;
+    const auto matrix = layer.is_thin() ? py::array_t<T>(std::ssize(layer.links), first)
+                                        : py::array_t<T>({layer.n_units, layer.n_sources()},
+                                                         {layer.stride * size, size}, first);
+    result.append(py::make_tuple(
+        static_cast<int>(layer.activation), layer.is_thin() ? layer.links : layer.sources, matrix,
+        Array<T>(layer.n_units, packed.data() + layer.biases), layer.starts));
   }
   return py::make_tuple(result, plan.output_lines);
 }
@@ -237,7 +281,7 @@ std::vector<Member> members_of(const std::vector<MemberTuple>& tuples) {
   return members;
 }
 
-Array<double> average(const std::vector<MemberTuple>& tuples, Threads n_threads) {
+Array<double> average(const std::vector<MemberTuple>& tuples, int n_threads) {
   const std::vector<Member> members = members_of(tuples);
   const Ensemble ensemble(members);
   const auto fill = [&](double* result, int n) { ensemble.average(result, n); };
@@ -245,7 +289,7 @@ Array<double> average(const std::vector<MemberTuple>& tuples, Threads n_threads)
 }
 
 Array<double> join(const std::vector<MemberTuple>& tuples, const Array<double>& factors,
-                   const Array<double>& shifts, Threads n_threads) {
+                   const Array<double>& shifts, int n_threads) {
   const std::vector<Member> members = members_of(tuples);
   const Ensemble ensemble(members);
   const auto fill = [&](double* result, int n) {
@@ -272,8 +316,14 @@ void bind_engine(py::module_& module, const char* name) {
 }  // namespace
 
 void bind_network(py::module_& module) {
+  py::class_<Features>(module, "Features", py::module_local())
+      .def(py::init<const Array<double>&, const std::vector<Features::CurveTuple>&>());
   py::class_<View>(module, "View", py::module_local())
-      .def(py::init<py::object, const std::optional<Array<Index>>&, const Array<double>&>());
+      .def(py::init<py::object, const std::optional<Array<Index>>&, py::object>())
+      .def("hide", &View::hide)
+      .def("read32", &read<float>)
+      .def("read64", &read<double>);
+  module.def("matmul", &matmul);
   module.def("average", &average);
   module.def("join", &join);
   bind_engine<float>(module, "Engine32");

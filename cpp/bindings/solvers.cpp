@@ -22,7 +22,7 @@ class FunctionObjective final : public Objective<T> {
   explicit FunctionObjective(py::function function) : function_(std::move(function)) {}
 
   Value evaluate(std::span<const T> weights, std::span<T> gradient) override {
-    const HeldGil held;
+    const py::gil_scoped_acquire held;
     const auto [error, penalty, slope] = function_(Array<T>(std::ssize(weights), weights.data()))
                                              .template cast<std::tuple<double, double, Array<T>>>();
     require(slope.size() == std::ssize(weights), "the gradient must have one entry per variable");
@@ -59,12 +59,13 @@ std::tuple<double, double, double, double> tuple_of(const Iteration& line) {
 template <class T>
 py::tuple minimize_in_place(Objective<T>& objective, const SolverOptions& solver, Array<T> weights,
                             Index max_iter, Objective<T>* validation, Index patience,
-                            const std::optional<py::function>& callback,
+                            const std::optional<py::function>& callback, Index callback_every,
                             const std::optional<py::function>& tick) {
   typename Monitor<T>::Options options{max_iter, validation, patience, nullptr};
   if (callback) {
     options.callback = [&](Index number, const Iteration& line) {
-      const HeldGil held;
+      if (number % std::max<Index>(callback_every, 1) != 0) return false;
+      const py::gil_scoped_acquire held;
       return (*callback)(number, tuple_of(line)).template cast<bool>();
     };
   }
@@ -95,19 +96,20 @@ void bind_objective(py::module_& module, const char* name) {
       }))
       .def("minimize", &minimize_in_place<T>, "solver"_a, "weights"_a.noconvert(), "max_iter"_a,
            "validation"_a = nullptr, "patience"_a = 0, "callback"_a = py::none(),
-           "tick"_a = py::none());
+           "callback_every"_a = 1, "tick"_a = py::none());
 }
 
 }  // namespace
 
 void bind_solvers(py::module_& module) {
   py::class_<Batching>(module, "Batching", py::module_local())
-      .def(py::init<Index, std::uint64_t, double, bool>());
+      .def(py::init<Index, std::uint64_t, double, bool, double>());
   py::class_<ScgOptions>(module, "ScgOptions", py::module_local()).def(py::init<Index, double>());
   py::class_<SgdOptions>(module, "SgdOptions", py::module_local())
       .def(py::init<Batching, double>());
   py::class_<AdamOptions>(module, "AdamOptions", py::module_local())
-      .def(py::init<Batching, double, double, bool, double, std::vector<Index>, double, double>());
+      .def(py::init<Batching, double, double, bool, double, std::vector<Index>, double, double,
+                    double, Index, double>());
   module.def("posterior_root", [](const Array<double>& matrix, const Array<double>& penalties) {
     return computed({matrix.shape(0), matrix.size() / std::max<Index>(1, matrix.shape(0))},
                     [&](double* root, int) {

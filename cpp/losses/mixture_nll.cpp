@@ -116,7 +116,7 @@ class MixtureNLL {
       outputs[i] = degrees_of_freedom(outputs[i]);
   }
 
- private:
+ protected:
   bool is_correlated() const { return covariance_ == Covariance::full && L > 1; }
   Index count(Kernel kernel) const { return std::ranges::count(targets_, kernel, &Family::kernel); }
 
@@ -301,7 +301,52 @@ class MixtureNLL {
   bool is_normal_;
 };
 
-const bool registered = register_loss<MixtureNLL>("MixtureNLL");
+// The likelihood alone neglects the mean wherever it can blame the noise. This adds, `anchor` times
+// over, the negative log-likelihood of one Gaussian about the mixture's mean. Its log scales are L
+// more outputs, at the end. An interval counts as its middle.
+class AnchoredNLL : public MixtureNLL {
+ public:
+  explicit AnchoredNLL(const LossSpec& spec) : MixtureNLL(spec), anchor_(spec.number("anchor")) {}
+
+  LossShape shape() const {
+    LossShape shape = MixtureNLL::shape();
+    shape.n_outputs += L;
+    return shape;
+  }
+
+  template <class V>
+  V error(const Row<V>& row) const {
+    V sum = MixtureNLL::error(row);
+    V* const priors = row.scratch;
+    for (Index k = 0; k < K; ++k) priors[k] += row.deltas[k];  // it held the posteriors
+    for (Index l = 0; l < L; ++l) {
+      const V* const means = row.outputs + means_ + l * K;
+      const auto target =
+          0.5 * (row.targets[l] + (row.upper_targets ? row.upper_targets : row.targets)[l]);
+      const auto is_known = abs(target) < infinity;
+      V mean = 0.0;
+      for (Index k = 0; k < K; ++k) mean += priors[k] * means[k];
+      const V log_scale = row.outputs[n_outputs_ + l], inverse = exp(-log_scale);
+      const V z = select(is_known, (mean - target) * inverse, V(0.0)), pull = anchor_ * z * inverse;
+      sum += anchor_ * select(is_known, 0.5 * z * z + log_scale, V(0.0));
+      row.deltas[n_outputs_ + l] = anchor_ * select(is_known, 1.0 - z * z, V(0.0));
+      for (Index k = 0; k < K; ++k) {
+        row.deltas[k] += pull * priors[k] * (means[k] - mean);
+        row.deltas[means_ + l * K + k] += pull * priors[k];
+      }
+    }
+    return sum;
+  }
+
+  // It is for stochastic solvers, and has no stand-in for its curvature.
+  void fisher() const = delete;
+
+ private:
+  double anchor_;
+};
+
+const bool registered =
+    register_loss<MixtureNLL>("MixtureNLL") && register_loss<AnchoredNLL>("AnchoredNLL");
 
 }  // namespace
 }  // namespace mixlet

@@ -148,4 +148,14 @@ Ascent::Outcome Ascent::climb(Lanes* u) {
   return {height, find_step(1e-7)};
 }
 
+Lanes Ascent::climb_to_peak(Lanes* u) {
+  const Outcome outcome = climb(u);
+  if (all(outcome.is_peak)) return outcome.log_density;
+  for (Index l = 0; l < L; ++l) {  // a symmetric mixture can lead exactly to a saddle
+    const Lanes nudge = 1e-3 * sqrt((2.0 + l) / metric_[l * L + l]);
+    u[l] = select(outcome.is_peak, u[l], joint_.marginal(l).inside(u[l] + nudge));
+  }
+  return climb(u).log_density;
+}
+
 }  // namespace mixlet

@@ -21,13 +21,8 @@ class Ascent {
   // The first column of row i that can be non-zero.
   Index first_column(Index i) const { return joint_.is_correlated ? 0 : i; }
 
-  struct Outcome {
-    Lanes log_density;
-    Lanes is_peak;  // not where the start lay exactly on the way to a saddle
-  };
-
-  // Moves u, which has L positions.
-  Outcome climb(Lanes* u);
+  // Moves u, which has L positions, and returns the log-density there.
+  Lanes climb_to_peak(Lanes* u);
 
   // The components' mean precision at the end of the last climb: (L, L), of which only the entries
   // that precision() has are set.
@@ -36,6 +31,12 @@ class Ascent {
   Lanes squared_length(const Lanes* metric, const Lanes* vector) const;
 
  private:
+  struct Outcome {
+    Lanes log_density;
+    Lanes is_peak;  // not where the start lay exactly on the way to a saddle
+  };
+
+  Outcome climb(Lanes* u);
   void differentiate(const Lanes* u);
   // Sets step_ to (curvature + damping metric)^-1 gradient; returns where that is positive
   // definite.

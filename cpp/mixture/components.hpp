@@ -115,21 +115,23 @@ struct TruncatedComponent : NormalComponent {
 };
 
 struct StudentComponent {
-  Lanes center, scale, inverse, nu, log_peak;
+  Lanes center, scale, inverse, nu, inverse_nu, log_peak;
 
   StudentComponent(const Family&, const Parameters& given)
       : center(given.center),
         scale(given.scale),
         inverse(1.0 / scale),
         nu(given.dof),
-        log_peak(student_log_peak(1.0 / nu)) {}
+        inverse_nu(1.0 / nu),
+        log_peak(student_log_peak(inverse_nu)) {}
 
   Lanes log_height(const Lanes& weight) const { return log(weight * inverse) + log_peak; }
 
   Local local(const Lanes& u) const {
     const Lanes z = (u - center) * inverse, pull = (nu + 1.0) / (nu + z * z) * inverse;
-    return {-0.5 * (nu + 1.0) * log1p(z * z / nu), -pull * z,
-            -pull * inverse * (nu - z * z) / (nu + z * z)};
+    const Lanes ratio = z * z * inverse_nu;
+    const Lanes stretch = select(ratio > 1e300, infinity, log1p_of_positive(ratio));
+    return {-0.5 * (nu + 1.0) * stretch, -pull * z, -pull * inverse * (nu - z * z) / (nu + z * z)};
   }
 
   Tail tail(const Lanes& u, const Lanes& side) const {

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 
 #include "mixture/ascent.hpp"
 #include "mixture/ragged.hpp"
@@ -26,7 +27,10 @@ class JointModeFinder {
   void operator()(Index row, std::vector<double>& records) {
     ascent_.load(row);
     peaks_.clear();
-    starts_.list();
+    starts_.list_peaks();
+    all_.resize(starts_.components().size());
+    std::iota(all_.begin(), all_.end(), Index{0});
+    starts_.add_overlaps(all_, Starts::tilts);
     const Index n_starts = starts_.points().size();
     for (Index first = 0; first < n_starts; first += n_lanes) {
       check_interrupt();
@@ -52,16 +56,7 @@ class JointModeFinder {
   void climb_from(Index first, Index count) {
     const std::vector<Index>& components = starts_.components();
     for (Index l = 0; l < L; ++l) u_[l] = starts_.points().lanes(first, l);
-    auto outcome = ascent_.climb(u_.data());
-    if (!all(outcome.is_peak)) {  // a symmetric mixture can lead exactly to a saddle
-      for (Index l = 0; l < L; ++l) {
-        const Lanes nudge =
-            1e-3 * std::sqrt(2.0 + l) * joint().marginal(l).bump(components[0]).width;
-        u_[l] = select(outcome.is_peak, u_[l], joint().marginal(l).inside(u_[l] + nudge));
-      }
-      outcome = ascent_.climb(u_.data());
-    }
-    const LaneValues heights = values_of(outcome.log_density);
+    const LaneValues heights = values_of(ascent_.climb_to_peak(u_.data()));
     for (Index lane = 0; lane < count; ++lane) {
       if (std::isnan(heights[lane])) continue;
       const auto is_here = [&](const Peak& peak) {
@@ -115,6 +110,7 @@ class JointModeFinder {
   Index L;
   double min_prominence_;
   Index max_modes_;
+  std::vector<Index> all_;
   std::vector<Peak> peaks_;
   std::vector<Lanes> u_, offset_;
 };

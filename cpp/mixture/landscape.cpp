@@ -7,8 +7,8 @@
 
 namespace mixlet {
 
-void Ruler::measure(const Marginal& mixture, double repeat) {
-  repeat_ = mixture.family().is_periodic() ? repeat : 0;
+void Ruler::measure(const Marginal& mixture) {
+  repeat_ = mixture.family().is_periodic() ? mixture.family().period() : 0;
   peaks_.clear();
   widths_.clear();
   lowest_peak_ = infinity;
@@ -25,14 +25,7 @@ void Ruler::measure(const Marginal& mixture, double repeat) {
   widths_.resize(peaks_.size(), infinity);
 }
 
-void Ruler::add(double peak, double width) {
-  if (!(width > 0)) return;
-  peaks_.insert(peaks_.end(), Pack<double>::size, peak);
-  widths_.insert(widths_.end(), Pack<double>::size, width);
-}
-
-void Ruler::mark(double low, double high, double by_width, double by_distance,
-                 std::vector<double>& points) const {
+void Ruler::mark(double low, double high, std::vector<double>& points) const {
   using V = Pack<double>;
   for (double u = low; u < high;) {
     points.push_back(u);
@@ -40,7 +33,7 @@ void Ruler::mark(double low, double high, double by_width, double by_distance,
     for (Index k = 0; k < std::ssize(peaks_); k += V::size) {
       V offset = V::load(&peaks_[k]) - u;
       if (repeat_ > 0) offset -= repeat_ * floor(offset / repeat_ + 0.5);
-      const V size = max(by_width * V::load(&widths_[k]), by_distance * abs(offset));
+      const V size = 0.35 * max(V::load(&widths_[k]), abs(offset));
       nearest = select(size > 0.0, min(nearest, size), nearest);
     }
     u += std::max({min_lanes(nearest), 0x1p-52 * std::abs(u), 1e-300});
@@ -51,7 +44,7 @@ void Ruler::mark(double low, double high, double by_width, double by_distance,
 void Landscape::survey(Index row) {
   mixture_->load(same_index(row));
   const Family& family = mixture_->family();
-  ruler_.measure(*mixture_, family.period());
+  ruler_.measure(*mixture_);
   grid_.clear();
   brackets_.clear();
   turns_.clear();
@@ -60,7 +53,7 @@ void Landscape::survey(Index row) {
   const bool is_line = !family.is_periodic();
   const double low = is_line ? ruler_.lowest_peak() : family.low,
                high = is_line ? ruler_.highest_peak() : family.high;
-  ruler_.mark(low, high, 0.35, 0.35, grid_);
+  ruler_.mark(low, high, grid_);
 
   const Index n = std::ssize(grid_);
   samples_.resize(n);

@@ -20,18 +20,15 @@ struct Turn {
 // Places points so that every component is resolved.
 class Ruler {
  public:
-  // `mixture` must hold one row in all its lanes. On a circle, the peaks repeat at this distance.
-  void measure(const Marginal& mixture, double repeat);
-  // Adds a place to resolve.
-  void add(double peak, double width);
+  // `mixture` must hold one row in all its lanes.
+  void measure(const Marginal& mixture);
 
   double lowest_peak() const { return lowest_peak_; }
   double highest_peak() const { return highest_peak_; }
 
-  // Appends points from `low` to `high`, both included. The gaps are `by_width` times the width of
-  // a component or `by_distance` times the distance from it, whichever is more.
-  void mark(double low, double high, double by_width, double by_distance,
-            std::vector<double>& points) const;
+  // Appends points from `low` to `high`, both included. The gaps are a third of the width of a
+  // component or of the distance from it, whichever is more.
+  void mark(double low, double high, std::vector<double>& points) const;
 
  private:
   std::vector<double> peaks_, widths_;  // padded to whole packs

@@ -87,6 +87,22 @@ class MarginalOf final : public Marginal {
     return clamp(sum, Lanes(0.0), Lanes(1.0));
   }
 
+  [[gnu::flatten]] void rates(std::span<const Lanes> u, Lanes* result) override {
+    // By u, a lognormal is a normal.
+    using ByU = std::conditional_t<std::derived_from<Component, NormalComponent>, NormalComponent,
+                                   Component>;
+    prepare_heights(true);
+    const Index n = std::ssize(u);
+    const Scratch<Lanes> logs(n);
+    std::fill_n(result, n, Lanes(0.0));
+    for (Index k = 0; k < n_components_; ++k) {
+      // In two loops, each short enough for the processor to overlap its rounds.
+      const ByU component = components_[k];
+      for (Index i = 0; i < n; ++i) logs[i] = log_heights_[k] + component.local(u[i]).log;
+      for (Index i = 0; i < n; ++i) result[i] += exp(logs[i]);
+    }
+  }
+
   void add_log_masses(const Range& range, const Lanes& wanted, Lanes* logs) const override {
     const auto [low, high] = range;
     for (Index k = 0; k < n_components_; ++k) {

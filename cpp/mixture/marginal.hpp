@@ -4,6 +4,7 @@
 #pragma once
 
 #include <memory>
+#include <span>
 
 #include "mixture/batch.hpp"
 #include "mixture/lanes.hpp"
@@ -57,6 +58,8 @@ class Marginal {
   virtual Local local(const Lanes& u) = 0;
   virtual Tail tail(const Lanes& u, const Lanes& side) const = 0;
   virtual Lanes mass(const Lanes& low, const Lanes& high) const = 0;
+  // The CDF's derivatives by u, at several positions.
+  virtual void rates(std::span<const Lanes> u, Lanes* result) = 0;
   // A range with at most `mass` beyond each end.
   virtual Range reach(const Lanes& mass) const = 0;
 

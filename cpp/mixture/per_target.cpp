@@ -39,7 +39,8 @@ Lanes gaussian_crps(const Marginal& mixture, const Lanes& y) {
   return sum;
 }
 
-Lanes answer(const Marginal& mixture, Query query, const Lanes& value, const Lanes& upper_value) {
+Lanes answer(Marginal& mixture, Query query, const Lanes& value, const Lanes& upper_value) {
+  const bool is_gaussian = mixture.family().is_normal() && !mixture.family().is_log;
   switch (query) {
     case Query::cdf:
       return mixture.tail(mixture.to_working(value), 1.0).mass;
@@ -48,27 +49,18 @@ Lanes answer(const Marginal& mixture, Query query, const Lanes& value, const Lan
     case Query::quantile:
       return mixture.from_working(working_quantile(mixture, value));
     case Query::crps:
-      return gaussian_crps(mixture, value);
+      return is_gaussian ? gaussian_crps(mixture, value) : integrated_crps(mixture, value);
     case Query::excess_above:
-      return gaussian_excess(mixture, value, -1);
-    case Query::excess_below:
-      return gaussian_excess(mixture, value, 1);
+    case Query::excess_below: {
+      const double side = query == Query::excess_below ? 1 : -1;
+      return is_gaussian ? gaussian_excess(mixture, value, side)
+                         : integrated_excess(mixture, value, side);
+    }
     case Query::mass:
       break;
   }
   const auto [low, high] = mixture.to_working(value, upper_value);
   return mixture.mass(low, high);
-}
-
-Lanes answer(Quadrature& quadrature, Query query, const Cells& cells, const Lanes& values) {
-  LaneValues answers = values_of(values);
-  for (Index i = 0; i < cells.count; ++i) {
-    quadrature.load(cells.rows[i]);
-    answers[i] = query == Query::crps
-                     ? quadrature.crps(answers[i])
-                     : quadrature.excess(answers[i], query == Query::excess_above ? -1 : 1);
-  }
-  return Lanes::load(answers.data());
 }
 
 }  // namespace
@@ -81,22 +73,12 @@ void answer(const Batch& batch, Query query, const ArrayView<3>& values,
   const Index effort = is_integral || query == Query::quantile ? 8 : 1;
   for_each_chunk(chunks_of(batch, m * effort), n_threads, [&](Chunk chunk) {
     for (Index l = 0; l < L; ++l) {
-      const auto write = [&](const Cells& cells, const Lanes& answers) {
-        cells.write(answers, result + l, m * L, L);
-      };
-      if (is_integral && (batch.families[l].is_log || !batch.families[l].is_normal())) {
-        Quadrature quadrature(batch, l);
-        for_each_cell(
-            chunk, m, [](const LaneIndices&) {},
-            [&](const Cells& cells) {
-              write(cells, answer(quadrature, query, cells, cells.read(values, l)));
-            });
-        continue;
-      }
       const auto mixture = Marginal::make(batch, l);
       const auto load = [&](const LaneIndices& rows) { mixture->load(rows); };
       for_each_cell(chunk, m, load, [&](const Cells& cells) {
-        write(cells, answer(*mixture, query, cells.read(values, l), cells.read(upper_values, l)));
+        const Lanes answers =
+            answer(*mixture, query, cells.read(values, l), cells.read(upper_values, l));
+        cells.write(answers, result + l, m * L, L);
       });
     }
   });

@@ -1,32 +1,17 @@
 // The queries that only a Gaussian mixture has in closed form, as integrals of the CDF.
+//
+// A CDF costs up to fifty times as much as a density. So each integral starts from one exact value
+// of the CDF, and gets the others by integrating the density along with it. That is Gauss
+// collocation, which has the order of Gauss-Legendre quadrature itself.
 #pragma once
 
-#include <memory>
-#include <vector>
-
-#include "mixture/landscape.hpp"
+#include "mixture/marginal.hpp"
 
 namespace mixlet {
 
-class Quadrature {
- public:
-  Quadrature(const Batch& batch, Index target) : mixture_(Marginal::make(batch, target)) {}
+Lanes integrated_crps(Marginal& mixture, const Lanes& y);
 
-  void load(Index row);
-
-  double crps(double y);
-  // E[max(side (y - Y), 0)]
-  double excess(double y, double side);
-
- private:
-  // The integral by y of integrand(u) between two working positions.
-  double integrate(double low, double high, FunctionRef<Lanes(const Lanes&)> integrand);
-  // The integral of the tail on one side, or its square, from y to the end of the support.
-  double integrate_tail(double y, double side, bool squared);
-
-  std::unique_ptr<Marginal> mixture_;
-  Ruler ruler_;
-  std::vector<double> knots_;
-};
+// E[max(side (y - Y), 0)]
+Lanes integrated_excess(Marginal& mixture, const Lanes& y, double side);
 
 }  // namespace mixlet

@@ -57,6 +57,9 @@ struct Ragged {
 // the pass to a higher one by less than `min_prominence` times the height of the highest.
 Ragged modes(const Batch& batch, double min_prominence, Index max_modes, int n_threads);
 
+// Writes the (n, L) places of the highest of those peaks.
+void highest_joint_peak(const Batch& batch, double* result, int n_threads);
+
 // For one target and (n) coverages: records of (lower, upper), ascending.
 Ragged highest_density_region(const Batch& batch, const ArrayView<1>& coverage, int n_threads);
 

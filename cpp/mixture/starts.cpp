@@ -15,9 +15,11 @@ Starts::Starts(Ascent& ascent)
       u_(L),
       offset_(L),
       system_(L * L),
-      metric_(L * L) {}
+      metric_(L * L),
+      their_peaks_(L),
+      their_precisions_(L * L) {}
 
-void Starts::list() {
+void Starts::list_peaks() {
   points_.clear();
   used_.clear();
   for (Index k = 0; k < joint_.K; ++k) {
@@ -26,31 +28,41 @@ void Starts::list() {
     points_.add([&](Index l) { return first_of(joint_.marginal(l).bump(k).peak); });
   }
   // A few components get every start. Many, as in an ensemble, would repeat each one many times.
-  const Index n_used = std::ssize(used_);
-  least_gap_ = std::clamp((n_used - 10) / 30.0, 0.0, 1.0);
-  for (Index a = 1; a < n_used; ++a) {
-    check_interrupt();
-    for (Index b = 0; b < a; b += n_lanes) {
-      for (const double tilt : {0.2, 1.0, 5.0}) propose_overlaps(a, b, tilt);
-    }
-    if (proposals_.size() >= 8 * n_lanes || a == n_used - 1) examine_proposals();
-  }
+  least_gap_ = std::clamp((std::ssize(used_) - 10) / 30.0, 0.0, 1.0);
 }
 
-// Proposes a point on the ridgeline (Ray and Lindsay, 2005) from a to each of a pack of earlier
+void Starts::add_overlaps(std::span<const Index> among, std::span<const double> tilts) {
+  const Index n = std::ssize(among);
+  for (Index b = 0; b < n - 1; b += n_lanes) {
+    check_interrupt();
+    for (Index i = 0; i < L; ++i) {
+      const auto theirs = [&](Index lane) { return among[std::min(b + lane, n - 1)]; };
+      their_peaks_[i] = by_lane([&](Index lane) { return points_(theirs(lane), i); });
+      for (Index j = ascent_.first_column(i); j <= i; ++j) {
+        their_precisions_[i * L + j] = by_lane(
+            [&](Index lane) { return first_of(ascent_.precision(used_[theirs(lane)], i, j)); });
+      }
+    }
+    for (Index a = b + 1; a < n; ++a) {
+      for (const double tilt : tilts)
+        propose_overlaps(among[a], among.subspan(b, std::min(n_lanes, a - b)), tilt);
+      if (proposals_.size() >= 8 * n_lanes) examine_proposals();
+    }
+  }
+  examine_proposals();
+}
+
+// Proposes a point on the ridgeline (Ray and Lindsay, 2005) from a to each of a pack of other
 // components. All the peaks of a pair lie on that curve.
-void Starts::propose_overlaps(Index a, Index first_b, double tilt) {
-  const Index count = std::min(n_lanes, a - first_b);
-  const LaneIndices b = consecutive(first_b, count);
+void Starts::propose_overlaps(Index a, std::span<const Index> b, double tilt) {
   // The point is a + (Pa + tilt Pb)^-1 tilt Pb (b - a).
   std::ranges::fill(system_, 0.0);
   std::ranges::fill(u_, 0.0);
   for (Index i = 0; i < L; ++i) {
-    offset_[i] = joint_.marginal(i).difference(points_.lanes(first_b, i), points_(a, i));
+    offset_[i] = joint_.marginal(i).difference(their_peaks_[i], points_(a, i));
     for (Index j = ascent_.first_column(i); j <= i; ++j) {
       const Lanes& ours = ascent_.precision(used_[a], i, j);
-      const Lanes theirs =
-          by_lane([&](Index lane) { return first_of(ascent_.precision(used_[b[lane]], i, j)); });
+      const Lanes& theirs = their_precisions_[i * L + j];
       metric_[i * L + j] = ours + theirs;
       system_[i * L + j] = ours + tilt * theirs;
       u_[i] += tilt * theirs * offset_[j];
@@ -61,21 +73,20 @@ void Starts::propose_overlaps(Index a, Index first_b, double tilt) {
   for (Index i = 0; i < L; ++i) offset_[i] -= u_[i];
   const LaneValues gaps =
       values_of(is_solved & min(squared_length(u_.data()), squared_length(offset_.data())));
-  for (Index lane = 0; lane < count; ++lane) {
+  for (Index lane = 0; lane < std::ssize(b); ++lane) {
     if (!(gaps[lane] > least_gap_)) continue;
     pairs_.emplace_back(used_[a], used_[b[lane]]);
     proposals_.add([&](Index l) { return points_(a, l) + values_of(u_[l])[lane]; });
   }
 }
 
-// A pair can make a peak only where both have a say.
 void Starts::examine_proposals() {
   for (Index first = 0; first < proposals_.size(); first += n_lanes) {
     for (Index l = 0; l < L; ++l) u_[l] = proposals_.lanes(first, l);
     joint_.log_density(u_.data());
     for (Index p = first; p < std::min(first + n_lanes, proposals_.size()); ++p) {
       const Lanes say = min(joint_.shares()[pairs_[p].first], joint_.shares()[pairs_[p].second]);
-      if (!(values_of(say)[p - first] > 0.02) || is_near_a_start(p)) continue;
+      if (!(values_of(say)[p - first] > least_say) || is_near_a_start(p)) continue;
       points_.add([&](Index l) { return proposals_(p, l); });
     }
   }

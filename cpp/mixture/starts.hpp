@@ -2,6 +2,7 @@
 // overlaps, since two ridges that cross make a peak of their own.
 #pragma once
 
+#include <span>
 #include <utility>
 #include <vector>
 
@@ -39,10 +40,16 @@ class Points {
 
 class Starts {
  public:
+  // A pair can make a peak only where each has this share of the density.
+  static constexpr double least_say = 0.02;
+  static constexpr std::array tilts{1.0, 0.2, 5.0};
+
   explicit Starts(Ascent& ascent);
 
   // For the row that the ascent has loaded.
-  void list();
+  void list_peaks();
+  // Pairs up some of those first points. Each tilt gives another place between the two.
+  void add_overlaps(std::span<const Index> among, std::span<const double> tilts);
 
   const Points& points() const { return points_; }
   // The components that have weight. Their peaks are the first points.
@@ -50,7 +57,7 @@ class Starts {
 
  private:
   // Components are numbered as in used_.
-  void propose_overlaps(Index a, Index first_b, double tilt);
+  void propose_overlaps(Index a, std::span<const Index> b, double tilt);
   void examine_proposals();
   bool is_near_a_start(Index proposal);
   // The squared length of a vector, in the metric of the precisions in metric_.
@@ -64,6 +71,7 @@ class Starts {
   Points points_, proposals_;
   std::vector<std::pair<Index, Index>> pairs_;  // the components behind each proposal
   std::vector<Lanes> u_, offset_, system_, metric_;
+  std::vector<Lanes> their_peaks_, their_precisions_;  // of the pack of other components
 };
 
 }  // namespace mixlet

@@ -4,6 +4,7 @@
 
 #include "network/plan.hpp"
 #include "runtime/math/exponential.hpp"
+#include "runtime/math/sine.hpp"
 
 namespace mixlet {
 
@@ -87,6 +88,22 @@ struct Silu {
   }
 };
 
+struct Sin {
+  static constexpr bool keeps_memo = true;
+  template <class V>
+  MIXLET_INLINE static V value(V a, V& cosine) {
+    return sin_and_cos(a, cosine);
+  }
+  template <class V>
+  MIXLET_INLINE static V slope(V, V cosine) {
+    return cosine;
+  }
+  template <class V>
+  MIXLET_INLINE static V bend(V z, V) {
+    return -z;
+  }
+};
+
 // Calls f with the activation's formulas.
 template <class F>
 void with_activation(Activation activation, const F& f) {
@@ -101,6 +118,8 @@ void with_activation(Activation activation, const F& f) {
       return f(Relu{});
     case Activation::silu:
       return f(Silu{});
+    case Activation::sin:
+      return f(Sin{});
   }
 }
 

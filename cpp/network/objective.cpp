@@ -21,7 +21,8 @@ Value NetworkObjective<T>::evaluate(std::span<const T> weights, std::span<T> gra
 template <class T>
 Value NetworkObjective<T>::evaluate_batch(std::span<const T> weights, const MiniBatch& batch,
                                           std::span<T> gradient) {
-  const Selection rows{std::ssize(batch.rows), batch.rows.data(), batch.seed, batch.is_shared};
+  const Selection rows{std::ssize(batch.rows), batch.rows.data(), batch.seed, batch.is_shared,
+                       batch.dropout};
   return evaluate(weights, rows, gradient);
 }
 

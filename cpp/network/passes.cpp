@@ -1,9 +1,9 @@
 #include "network/passes.hpp"
 
-#include <ranges>
-
 #include "network/activations.hpp"
 #include "network/product.hpp"
+#include "network/thin.hpp"
+#include "runtime/math/random.hpp"
 
 namespace mixlet {
 namespace {
@@ -24,6 +24,31 @@ void activate_lines(T* values, T* memos, Index n_lines, Index n_rows) {
     }
   }
 }
+
+// Activates, and then drops some of the values. It leaves the slopes as the memos.
+template <class H, class T>
+void activate_and_drop(T* values, T* memos, Index n_lines, double rate, Random& random) {
+  using V = Pack<T, 4>;
+  for (Index line = 0; line < n_lines; ++line, values += tile_stride<T>, memos += tile_stride<T>) {
+    const T* const draws = uniform_draws<T>(random);
+    for (Index row = 0; row < tile_rows; row += V::size) {
+      V memo = 0.0;
+      const V z = H::value(V::load(values + row), memo);
+      const V factor = (V::load(draws + row) > rate) & V(1 / (1 - rate));
+      (factor * z).store(values + row);
+      (factor * H::slope(z, memo)).store(memos + row);
+    }
+  }
+}
+
+// What apply_slopes needs of a layer that went through that.
+struct KeptSlope {
+  static constexpr bool keeps_memo = true;
+  template <class V>
+  MIXLET_INLINE static V slope(V, V memo) {
+    return memo;
+  }
+};
 
 }  // namespace
 
@@ -48,12 +73,18 @@ void TilePasses<T>::forward(const RowSource& inputs, const Selection& rows, Inde
       wide_inputs_->propagate(inputs.in_place<T>(rows, first), inputs.matrix.row_stride, values());
   if (!is_in_place_) inputs.read(rows, first, count, &finite_numbers, values());
 
+  dropout_ = rows.dropout;
+  Random random(~rows.noise_seed.value_or(0), first);
   for (const Layer& layer : plan_.layers) {
     if (!reads_in_place(layer))
       propagate(layer, weights_, weights_ + layer.biases, values(), values());
     if (layer.activation == Activation::identity) continue;
     with_activation(layer.activation, [&]<class H>(H) {
       const Index start = layer.first_line * stride;
+      if (drops(layer)) {
+        return activate_and_drop<H>(values() + start, memos_.data() + start, layer.n_units,
+                                    dropout_, random);
+      }
       const auto activate =
           n_rows_ > 2 * V::size ? activate_lines<H, Pack<T, 4>> : activate_lines<H, V>;
       activate(values() + start, memos_.data() + start, layer.n_units, n_rows_);
@@ -70,7 +101,7 @@ void TilePasses<T>::clear(T* deltas) const {
 
 template <class T>
 void TilePasses<T>::backward(T* gradient, bool overwrite) {
-  for (const Layer& layer : plan_.layers | std::views::reverse) {
+  for (const Layer& layer : Backwards(plan_.layers)) {
     if (overwrite) std::fill_n(gradient + layer.biases, layer.n_units, T{0});
     apply_slopes(layer, deltas(), gradient);
     add_weight_gradient(layer, deltas(), values(), gradient, overwrite);  // (5.53)
@@ -84,7 +115,7 @@ void TilePasses<T>::apply_slopes(const Layer& layer, T* deltas, T* gradient, con
                                  const T* shifts) {
   const T* const z = values();
   const T* const memos = memos_.data();
-  with_activation(layer.activation, [&]<class H>(H) {
+  const auto apply = [&]<class H>(H) {
     for (Index unit = 0; unit < layer.n_units; ++unit) {
       V sum = 0.0;  // the deltas of padding rows are zero
       for_each_pack(layer.first_line + unit, 1, [=, &sum](Index at) {
@@ -96,7 +127,8 @@ void TilePasses<T>::apply_slopes(const Layer& layer, T* deltas, T* gradient, con
       });
       gradient[layer.biases + unit] += sum_lanes(sum);
     }
-  });
+  };
+  drops(layer) ? apply(KeptSlope{}) : with_activation(layer.activation, apply);
 }
 
 template <class T>
@@ -114,6 +146,8 @@ const T* TilePasses<T>::gather(const Layer& layer, const T* lines) {
 template <class T>
 void TilePasses<T>::propagate(const Layer& layer, const T* weights, const T* biases,
                               const T* values, T* sums) {
+  if (layer.is_thin())
+    return ThinProducts<T>{layer, n_rows_}.propagate(weights, biases, values, sums);
   multiply<T>({.a = weights + layer.matrix,
                .a_row_stride = layer.stride,
                .a_depth_stride = 1,
@@ -132,6 +166,12 @@ template <class T>
 void TilePasses<T>::propagate_back(const Layer& layer, const T* weights, const T* deltas,
                                    T* deltas_below, Index first_source, bool overwrite) {
   if (first_source == layer.n_sources()) return;
+  if (layer.is_thin()) {
+    for (Index i = first_source; overwrite && i < layer.n_sources(); ++i)
+      std::fill_n(deltas_below + layer.sources[i] * stride, tile_rows, T{0});
+    return ThinProducts<T>{layer, n_rows_}.propagate_back(weights, deltas, deltas_below,
+                                                          layer.sources[first_source]);
+  }
   const bool in_place =
       layer.sources.back() - layer.sources[first_source] == layer.n_sources() - 1 - first_source;
   multiply<T>(
@@ -158,6 +198,8 @@ void TilePasses<T>::propagate_back(const Layer& layer, const T* weights, const T
 template <class T>
 void TilePasses<T>::add_weight_gradient(const Layer& layer, const T* deltas, const T* values,
                                         T* gradient, bool overwrite) {
+  if (layer.is_thin())
+    return ThinProducts<T>{layer, n_rows_}.add_weight_gradient(deltas, values, gradient, overwrite);
   // This product sums over rows, so the sources have to lie along the lanes instead.
   constexpr Index width = transposed_width<T>;
   for (Index first = 0; first < layer.n_sources(); first += width) {

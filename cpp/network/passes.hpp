@@ -72,9 +72,16 @@ class TilePasses {
     return is_in_place_ && layer.n_input_sources > 0;
   }
 
+  // Periodic units stand for their input, and are spared.
+  bool drops(const Layer& layer) const {
+    return dropout_ > 0 && !layer.has_outputs && layer.activation != Activation::identity &&
+           layer.activation != Activation::sin;
+  }
+
   // The layer's source lines side by side: in place if they already are, and otherwise a copy.
   const T* gather(const Layer& layer, const T* lines);
 
+  double dropout_ = 0;
   Scratch<T> gathered_, transposed_;
   std::optional<WideInputs<T>> wide_inputs_;  // if the first layer suits them
   bool is_in_place_ = false;                  // whether this tile's inputs went that way

@@ -11,7 +11,7 @@
 
 namespace mixlet {
 
-enum class Activation : std::int32_t { identity, tanh, sigmoid, relu, silu };
+enum class Activation : std::int32_t { identity, tanh, sigmoid, relu, silu, sin };
 
 // The graph as the builder describes it. Unit 0 is the bias. Flat weight i links sources[i] to the
 // unit u for which offsets[u] <= i < offsets[u + 1]. Each unit's sources are ascending.
@@ -31,16 +31,32 @@ struct Layer {
   Index n_units;
   std::vector<Index> sources;  // the lines that feed any of them, ascending
   Index n_input_sources;       // how many come first that are inputs, and need no deltas
-  bool owns_sources;           // whether it is the first in the backward pass to reach the rest
+  bool has_outputs;
+  bool owns_sources;  // whether it is the first in the backward pass to reach the rest
 
   // Its place among the packed weights: a row-major matrix with zeros for absent links, and biases.
   Index matrix, stride, biases;
 
+  // Only for a thin layer, whose units have so few links that each is followed on its own: the line
+  // behind each link, and where each unit's links start. Its "matrix" has one number for each link.
+  std::vector<Index> links, starts;
+
+  bool is_thin() const { return !starts.empty(); }
   Index n_sources() const { return std::ssize(sources); }
   bool has_hidden_sources() const { return n_input_sources < n_sources(); }
   bool sources_are_consecutive() const {
     return sources.empty() || sources.back() - sources.front() + 1 == n_sources();
   }
+};
+
+// In place of std::views::reverse, which clang 14 cannot compile.
+template <class Container>
+struct Backwards {
+  explicit Backwards(Container& items) : items(items) {}
+  auto begin() const { return items.rbegin(); }
+  auto end() const { return items.rend(); }
+
+  Container& items;
 };
 
 struct Plan {

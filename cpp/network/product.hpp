@@ -3,6 +3,7 @@
 // Its operands are small and already in cache, so it skips the packing that a general product does.
 #pragma once
 
+#include "network/rows.hpp"
 #include "runtime/index.hpp"
 
 namespace mixlet {
@@ -26,5 +27,9 @@ struct Product {
 
 template <class T>
 void multiply(const Product<T>& product);
+
+// The product of any (n, depth) and (depth, m) matrices, in row-major order. Unlike that of BLAS,
+// its bits do not depend on a thread count.
+void multiply_matrices(const MatrixView& a, const MatrixView& b, double* result);
 
 }  // namespace mixlet

@@ -5,9 +5,11 @@
 #include <charconv>
 #include <cmath>
 #include <limits>
+#include <numeric>
 #include <stdexcept>
 
 #include "network/tile.hpp"
+#include "runtime/chunks.hpp"
 #include "runtime/math/pack.hpp"
 #include "runtime/math/random.hpp"
 #include "runtime/require.hpp"
@@ -19,6 +21,7 @@ namespace {
 struct RowOffsets {
   Index count;
   std::array<Index, tile_rows> offsets;
+  bool is_shuffled = false;
 };
 
 // Calls f with a pointer to the matrix's own type of number.
@@ -41,6 +44,14 @@ void read_columns(const MatrixView& matrix, const RowOffsets& rows, T* tile) {
   constexpr Index size = Pack<T>::size;
   if (matrix.column_stride == 1 && matrix.n_columns >= size && rows.count % size == 0) {
     return with_data(matrix, [&](auto* data) {
+#ifdef __GNUC__
+      // Shuffled rows are far apart, and the transposes would wait for each in turn.
+      constexpr Index step = cache_line / sizeof(*data);
+      for (Index r = 0; rows.is_shuffled && r < rows.count; ++r) {
+        for (Index j = 0; j < matrix.n_columns; j += step)
+          __builtin_prefetch(data + rows.offsets[r] + j);
+      }
+#endif
       columns_to_lines([&](Index r) { return data + rows.offsets[r]; }, rows.count,
                        matrix.n_columns, tile);
     });
@@ -83,15 +94,40 @@ void apply(const Feature feature, const double* column, Index count, T* line) {
   });
 }
 
+void apply(const Curve& curve, Index count, double* x) {
+  if (curve.step > 0) {
+    for (Index r = 0; r < count; ++r) x[r] = std::floor(x[r] / curve.step);
+  }
+  if (curve.period > 0) {
+    for (Index r = 0; r < count; ++r) x[r] -= curve.period * std::floor(x[r] / curve.period);
+  }
+  if (curve.knots.empty()) return;
+  // Bisection with no branches, and with all the rows in step.
+  const double *const knots = curve.knots.data(), *const values = curve.values.data();
+  std::array<Index, tile_rows> pieces;
+  std::fill_n(pieces.begin(), count, 0);
+  for (Index n_left = std::ssize(curve.knots) - 1; n_left > 1; n_left -= n_left / 2) {
+    const Index half = n_left / 2;
+    for (Index r = 0; r < count; ++r) pieces[r] += half * (knots[pieces[r] + half] <= x[r]);
+  }
+  for (Index r = 0; r < count; ++r) {
+    const Index i = pieces[r];
+    const double t = std::min(std::max((x[r] - knots[i]) / (knots[i + 1] - knots[i]), 0.0), 1.0);
+    x[r] = values[i] + t * (values[i + 1] - values[i]);
+  }
+}
+
 template <class T>
 void read_features(const RowSource& source, const RowOffsets& rows, std::optional<Random> random,
                    T* tile) {
   std::array<double, tile_rows> column;
-  Index loaded = -1;
+  std::optional<Index> loaded;
   for (const Feature& feature : source.features) {
     if (feature.column != loaded) {
       loaded = feature.column;
-      read_column(source.matrix, loaded, rows, column.data());
+      const Curve* curve = feature.column < 0 ? &source.curves[-1 - feature.column] : nullptr;
+      read_column(source.matrix, curve ? curve->column : feature.column, rows, column.data());
+      if (curve) apply(*curve, rows.count, column.data());
     }
     apply(feature, column.data(), rows.count, tile);
     if (random && feature.noise > 0) {
@@ -100,6 +136,22 @@ void read_features(const RowSource& source, const RowOffsets& rows, std::optiona
       for (Index r = 0; r < rows.count; ++r) tile[r] += spread * draws[r];
     }
     tile += tile_stride<T>;
+  }
+}
+
+template <class T>
+void hide(const Hiding& hiding, std::uint64_t seed, Index n_rows, T* tile) {
+  using V = Pack<T>;
+  Random of_rows(seed);
+  const T* const roots = uniform_draws<T>(of_rows);
+  for (Index j = 0; j < std::ssize(hiding.columns); ++j, tile += tile_stride<T>) {
+    if (hiding.columns[j] < 0) continue;
+    Random of_column(seed, 1 + hiding.columns[j]);  // the same for all its inputs
+    const T* const draws = uniform_draws<T>(of_column);
+    for (Index r = 0; r < n_rows; r += V::size) {
+      const V is_hidden = V::load(draws + r) < hiding.rate * square(V::load(roots + r));
+      select(is_hidden, V(hiding.values[j]), V::load(tile + r)).store(tile + r);
+    }
   }
 }
 
@@ -135,8 +187,16 @@ void RowSource::check_bounds() const {
     require(std::ranges::all_of(*indices, exists), "a row index is out of range");
   }
   for (const Feature& feature : features) {
-    require(0 <= feature.column && feature.column < matrix.n_columns,
+    require(-std::ssize(curves) <= feature.column && feature.column < matrix.n_columns,
             "a feature's column is out of range");
+  }
+  require(!hiding || (features.empty() && std::ssize(hiding->columns) == width() &&
+                      std::ssize(hiding->values) == width()),
+          "what is hidden does not fit the columns");
+  for (const Curve& curve : curves) {
+    require(0 <= curve.column && curve.column < matrix.n_columns && curve.knots.size() != 1 &&
+                curve.knots.size() == curve.values.size(),
+            "a curve does not fit the columns");
   }
 }
 
@@ -145,6 +205,7 @@ void RowSource::read(const Selection& selection, Index first, Index count, const
                      T* tile) const {
   RowOffsets rows;
   rows.count = count;
+  rows.is_shuffled = selection.order != nullptr;
   for (Index r = 0; r < count; ++r) {
     const Index position = selection.order ? selection.order[first + r] : first + r;
     rows.offsets[r] = (indices ? (*indices)[position] : position) * matrix.row_stride;
@@ -166,8 +227,26 @@ void RowSource::read(const Selection& selection, Index first, Index count, const
 
   read_columns(matrix, rows, tile);
   if (domain && !all_inside(tile, matrix.n_columns, count, *domain)) reject<T>(*this, *domain);
+  if (hiding && selection.noise_seed) hide(*hiding, *selection.noise_seed + first, count, tile);
 }
 
+template <class T>
+void read_all(const RowSource& source, T* result, int n_threads) {
+  const Index width = source.width();
+  std::vector<Index> lines(width);
+  std::iota(lines.begin(), lines.end(), Index{0});
+  for_each_chunk({source.size(), tile_rows, 20 * width}, n_threads, [&](Chunk chunk) {
+    const Scratch<T> tile(width * tile_stride<T>), block(tile_rows * width + Pack<T>::size);
+    chunk.for_each_tile([&](Index first, Index count) {
+      source.read({source.size()}, first, count, nullptr, tile.data());
+      lines_to_columns(tile.data(), lines, count, block.data(), width);
+      std::copy_n(block.data(), count * width, result + first * width);
+    });
+  });
+}
+
+template void read_all(const RowSource&, float*, int);
+template void read_all(const RowSource&, double*, int);
 template void RowSource::read(const Selection&, Index, Index, const Domain*, float*) const;
 template void RowSource::read(const Selection&, Index, Index, const Domain*, double*) const;
 

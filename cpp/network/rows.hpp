@@ -7,6 +7,7 @@
 #include <span>
 #include <string>
 #include <type_traits>
+#include <vector>
 
 #include "losses/domain.hpp"
 #include "runtime/index.hpp"
@@ -25,10 +26,26 @@ struct MatrixView {
 // where x is NaN. With the right numbers that is a scaled value, one piece of a piecewise-linear
 // code, or a flag for missingness.
 struct Feature {
-  std::int64_t column;
+  std::int64_t column;  // -1 is the first curve, -2 the second, and so on
   double center, factor, low, high, missing;
   bool is_match;  // if so, it is instead `high` where x equals `center`, and `low` elsewhere
   double noise;   // the standard deviation of what is added in mini-batches
+};
+
+// A column that is derived from another, x, as it is read. Each part is optional. In order: the
+// number of whole steps in x; the remainder of that after whole periods; and a piecewise-linear
+// function, which is constant beyond its knots. NaN stays NaN.
+struct Curve {
+  std::int64_t column;
+  double step, period;                // or 0
+  std::vector<double> knots, values;  // none, or at least two
+};
+
+// In mini-batches, each row has some columns hidden, at `rate` times the square of a uniform draw.
+struct Hiding {
+  std::vector<Index> columns;  // behind each input; negative for one that is never hidden
+  std::vector<double> values;  // what each input then is
+  double rate;
 };
 
 // Which rows a pass covers, and in what order: `order` if given, or else the first `count`.
@@ -37,6 +54,7 @@ struct Selection {
   const Index* order = nullptr;
   std::optional<std::uint64_t> noise_seed = std::nullopt;  // noise is added only when this is set
   bool may_halve_tiles = true;
+  double dropout = 0;  // the share of hidden units that each row goes without
 };
 
 // An array of the caller's, and the recipe for reading it.
@@ -45,6 +63,8 @@ struct RowSource {
   MatrixView matrix;
   std::optional<std::span<const Index>> indices;  // the rows of `matrix` in use, if not all
   std::span<const Feature> features;              // empty: the columns as they are
+  std::span<const Curve> curves = {};
+  const Hiding* hiding = nullptr;
 
   Index size() const { return indices ? std::ssize(*indices) : matrix.n_rows; }
   Index width() const { return features.empty() ? matrix.n_columns : std::ssize(features); }
@@ -57,7 +77,7 @@ struct RowSource {
   const T* in_place(const Selection& selection, Index position) const {
     const bool is_plain = matrix.column_stride == 1 &&
                           matrix.is_double == std::is_same_v<T, double> && !indices &&
-                          !selection.order && features.empty();
+                          !selection.order && features.empty() && !hiding;
     return is_plain ? static_cast<const T*>(matrix.data) + position * matrix.row_stride : nullptr;
   }
 
@@ -67,6 +87,10 @@ struct RowSource {
   void read(const Selection& selection, Index first, Index count, const Domain* domain,
             T* tile) const;
 };
+
+// Writes what a network would get from the source: (size, width), in row-major order.
+template <class T>
+void read_all(const RowSource& source, T* result, int n_threads);
 
 // Inputs with their targets.
 struct Dataset {

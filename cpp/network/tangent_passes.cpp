@@ -1,7 +1,5 @@
 #include "network/tangent_passes.hpp"
 
-#include <ranges>
-
 #include "network/activations.hpp"
 
 namespace mixlet {
@@ -33,7 +31,7 @@ template <class T>
 void TangentPasses<T>::propagate_deltas() {
   T* const deltas = this->deltas();
   T* const bends = bends_.data();
-  for (const Layer& layer : plan_.layers | std::views::reverse) {
+  for (const Layer& layer : Backwards(plan_.layers)) {
     for_each_slope(layer, [=](Index at, V slope, V bend) {
       const V by_value = V::load(deltas + at);
       (by_value * slope).store(deltas + at);
@@ -49,7 +47,7 @@ void TangentPasses<T>::differentiate_output(Index output_line) {
   T* const deltas = this->deltas();
   this->for_each_pack(0, plan_.n_lines, [=](Index at) { V(0.0).store(deltas + at); });
   std::fill_n(deltas + output_line * stride, tile_rows, T{1});
-  for (const Layer& layer : plan_.layers | std::views::reverse) {  // (5.74)
+  for (const Layer& layer : Backwards(plan_.layers)) {  // (5.74)
     for_each_slope(
         layer, [=](Index at, V slope, V) { (V::load(deltas + at) * slope).store(deltas + at); });
     this->propagate_back(layer, weights_, deltas, deltas, 0, false);
@@ -71,7 +69,7 @@ void TangentPasses<T>::forward_tangents(const T* direction) {
 template <class T>
 void TangentPasses<T>::backward_tangents(const T* direction, bool exact, T* product) {
   T* const tangents = delta_tangents();
-  for (const Layer& layer : plan_.layers | std::views::reverse) {  // (5.107) to (5.111)
+  for (const Layer& layer : Backwards(plan_.layers)) {  // (5.107) to (5.111)
     const bool is_bent = exact && layer.activation != Activation::identity;
     this->apply_slopes(layer, tangents, product, is_bent ? bends_.data() : nullptr,
                        sum_tangents_.data());

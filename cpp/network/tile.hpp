@@ -10,6 +10,7 @@
 #include "losses/domain.hpp"
 #include "runtime/index.hpp"
 #include "runtime/math/pack.hpp"
+#include "runtime/math/random.hpp"
 #include "runtime/scratch.hpp"
 
 namespace mixlet {
@@ -19,6 +20,21 @@ inline constexpr Index tile_rows = 64;
 // The distance between lines. An odd number of cache lines spreads them over all the cache's sets.
 template <class T>
 inline constexpr Index tile_stride = tile_rows + cache_line / static_cast<Index>(sizeof(T));
+
+// Uniform draws for one line, cut from a fixed table: fresh ones would cost more than a layer does.
+template <class T>
+const T* uniform_draws(Random& random) {
+  constexpr Index n_starts = 1024;
+  static const auto table = [] {
+    std::array<T, n_starts + tile_rows> draws;
+    for (Index i = 0; i < n_starts; ++i) draws[i] = static_cast<T>(i + 0.5) / n_starts;
+    Random source(0);
+    for (Index i = n_starts - 1; i > 0; --i) std::swap(draws[i], draws[source.below(i + 1)]);
+    std::copy_n(draws.begin(), tile_rows, draws.begin() + n_starts);
+    return draws;
+  }();
+  return table.data() + random.bits() % n_starts;
+}
 
 // Makes a line of each column of a matrix whose row r starts at row(r). It takes whole packs of
 // rows, and at least one pack of columns.

@@ -12,7 +12,8 @@ bool WideInputs<T>::suit(const Plan& plan) {
   const auto reads_inputs = [](const Layer& layer) { return layer.n_input_sources > 0; };
   if (std::ranges::count_if(plan.layers, reads_inputs) != 1) return false;
   const Layer& layer = plan.layers[0];
-  return layer.n_input_sources == plan.n_inputs && layer.n_units >= Pack<T>::size &&
+  return !layer.is_thin() && layer.n_input_sources == plan.n_inputs &&
+         layer.n_units >= Pack<T>::size &&
          plan.n_inputs >= 3 * round_up(layer.n_units, Pack<T>::size) &&
          std::ranges::min(plan.output_lines) >= plan.n_inputs;
 }

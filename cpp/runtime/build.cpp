@@ -5,7 +5,13 @@
 namespace mixlet {
 
 std::map<std::string, std::string> describe_build() {
+#ifdef MIXLET_SANITIZED
+  constexpr auto sanitized = "yes";
+#else
+  constexpr auto sanitized = "no";
+#endif
   return {
+      {"sanitized", sanitized},
       {"compiler", MIXLET_COMPILER},
       {"eigen", std::to_string(EIGEN_MAJOR_VERSION) + "." + std::to_string(EIGEN_MINOR_VERSION) +
                     "." + std::to_string(EIGEN_PATCH_VERSION)},

@@ -18,6 +18,7 @@ class Adam {
         mean_(Vector<T>::Zero(weights_.size())),
         mean_square_(mean_),
         decay_(Vector<T>::Constant(weights_.size(), static_cast<T>(options.decoupled_decay))) {
+    require(0 <= options.n_sparse && options.n_sparse <= weights_.size(), "no such weight");
     for (const Index i : options.undecayed) {
       require(0 <= i && i < decay_.size(), "no such weight");
       decay_[i] = 0;
@@ -27,37 +28,43 @@ class Adam {
   Vector<T>& weights() { return weights_; }
   const Vector<T>& result() const { return options_.averaging > 0 ? average_ : weights_; }
 
-  void step(const Vector<T>& gradient, double factor) {
+  void step(Vector<T>& gradient, double factor) {
+    const Index n = options_.n_sparse;
+    gradient.head(n) += static_cast<T>(options_.lasso / factor) * weights_.head(n).cwiseSign();
     const double rate = learning_rate();
     step_ += 1;
     // The corrections for starting the means at zero are folded into three numbers.
-    const double root = std::sqrt(1 - (beta2_power_ *= beta2));
+    const double root = std::sqrt(1 - (beta2_power_ *= options_.beta2));
     const auto gain = static_cast<T>(rate * root / (1 - (beta1_power_ *= beta1)));
     const auto share =
         static_cast<T>((1 - options_.averaging) / (1 - (averaging_power_ *= options_.averaging)));
     const auto scale = static_cast<T>(clipped(factor, gradient));
     const auto floor = static_cast<T>(epsilon * root), pull = static_cast<T>(rate);
 
-    // One loop, so that the other arithmetic hides behind the slow root and division.
-    const T* __restrict g = gradient.data();
-    const T* __restrict decay = decay_.data();
-    T* __restrict m = mean_.data();
-    T* __restrict v = mean_square_.data();
-    T* __restrict w = weights_.data();
-    T* __restrict average = average_.data();
-    const Index n = weights_.size();
-#pragma GCC ivdep
-    for (Index i = 0; i < n; ++i) {
-      const T slope = scale * g[i];
-      m[i] += T(1 - beta1) * (slope - m[i]);
-      v[i] += T(1 - beta2) * (slope * slope - v[i]);
-      w[i] -= gain * m[i] / (std::sqrt(v[i]) + floor) + pull * decay[i] * w[i];
-      average[i] += share * (w[i] - average[i]);
-    }
+    update({gain, share, scale, floor, pull, static_cast<T>(1 - options_.beta2)}, weights_.size(),
+           gradient.data(), decay_.data(), mean_.data(), mean_square_.data(), weights_.data(),
+           average_.data());
   }
 
  private:
-  static constexpr double beta1 = 0.9, beta2 = 0.999, epsilon = 1e-8;
+  static constexpr double beta1 = 0.9, epsilon = 1e-8;
+
+  struct Step {
+    T gain, share, scale, floor, pull, forgetting;
+  };
+
+  // One loop, so that the other arithmetic hides behind the slow root and division. Compilers heed
+  // __restrict only on arguments.
+  static void update(const Step step, Index n, const T* __restrict g, const T* __restrict decay,
+                     T* __restrict m, T* __restrict v, T* __restrict w, T* __restrict average) {
+    for (Index i = 0; i < n; ++i) {
+      const T slope = step.scale * g[i];
+      m[i] += T(1 - beta1) * (slope - m[i]);
+      v[i] += step.forgetting * (slope * slope - v[i]);
+      w[i] -= step.gain * m[i] / (std::sqrt(v[i]) + step.floor) + step.pull * decay[i] * w[i];
+      average[i] += step.share * (w[i] - average[i]);
+    }
+  }
 
   double learning_rate() const {
     const double warmup_steps = std::floor(options_.warmup * n_steps_);

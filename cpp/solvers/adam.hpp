@@ -18,6 +18,9 @@ struct AdamOptions {
   std::vector<Index> undecayed;  // weights that the decay leaves alone
   double clip_norm;              // the longest mean gradient; may be infinite
   double averaging;  // the memory of the running average of the weights; 0 keeps only the last
+  double beta2 = 0.999;
+  Index n_sparse = 0;  // the first weights, whose absolute values are penalised
+  double lasso = 0;    // by this, beside the mean error
 };
 
 template <class T>

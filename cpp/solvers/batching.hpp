@@ -12,6 +12,7 @@ struct Batching {
   std::uint64_t seed;
   double mean_sample_weight;  // dividing by it makes the steps independent of the weights' scale
   bool is_shared;             // as in MiniBatch
+  double dropout = 0;
 };
 
 }  // namespace mixlet

@@ -36,7 +36,7 @@ StopReason run_epochs(const Batching& batching, Rule& rule, RowObjective<T>& obj
       const DenormalMode mode(DenormalMode::flush);
       const Index size = std::min(batching.batch_size, n_rows - first);
       const MiniBatch batch{std::span(order).subspan(first, size), random.bits(),
-                            batching.is_shared};
+                            batching.is_shared, batching.dropout};
       const Value value =
           objective.evaluate_batch(as_span(rule.weights()), batch, as_span(gradient));
       if (!std::isfinite(value.total())) return StopReason::diverged;

@@ -28,6 +28,7 @@ struct MiniBatch {
   std::span<const Index> rows;
   std::uint64_t seed;  // for any randomness in the evaluation
   bool is_shared;      // whether even a small one is cut up for several threads
+  double dropout;
 };
 
 // An objective that is a sum over rows.

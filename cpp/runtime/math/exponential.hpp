@@ -68,6 +68,19 @@ MIXLET_INLINE Pack<T, N> expm1(Pack<T, N> x) {
   return multiply_add(e.power - 1.0, e.q + e.p, e.p + e.p) / (e.q - e.p);
 }
 
+// log(1 + x) for x from 0 to 1e300, as n log(2) + 2 atanh(s), where 1 + x = 2^n (1 + s) / (1 - s).
+template <int N>
+MIXLET_INLINE Pack<double, N> log1p_of_positive(Pack<double, N> x) {
+  using V = Pack<double, N>;
+  const V power = multiply_add(x, std::numbers::sqrt2, std::numbers::sqrt2) &
+                  std::numeric_limits<double>::infinity();
+  const V n = (shift_out_exponent(power) | 0x1p52) - (0x1p52 + 1023);
+  const V s = (x + (1.0 - power)) / (x + (1.0 + power));
+  const V series = polynomial(
+      s * s, {2. / 19, 2. / 17, 2. / 15, 2. / 13, 2. / 11, 2. / 9, 2. / 7, 2. / 5, 2. / 3, 2.});
+  return multiply_add(n, std::numbers::ln2, s * series);
+}
+
 template <class T, int N>
 MIXLET_INLINE Pack<T, N> sigmoid(Pack<T, N> x) {
   const auto e = Exponential<T, N>::of(-x);

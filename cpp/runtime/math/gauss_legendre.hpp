@@ -10,6 +10,8 @@ namespace mixlet {
 template <int N>
 struct GaussLegendre {
   std::array<double, N> nodes, weights;
+  // Row i integrates, from 0 to node i, the polynomial through the values at the nodes.
+  std::array<std::array<double, N>, N> partial_weights{};
 
   static const GaussLegendre& rule() {
     static const GaussLegendre instance;
@@ -34,6 +36,18 @@ struct GaussLegendre {
       nodes[i] = (1 - x) / 2;
       weights[i] = 1 / ((1 - x * x) * slope * slope);
     }
+    for (int i = 0; i < N; ++i) {
+      for (int j = 0; j < N; ++j) {
+        for (int q = 0; q < N; ++q)
+          partial_weights[i][j] += nodes[i] * weights[q] * lagrange(j, nodes[i] * nodes[q]);
+      }
+    }
+  }
+
+  double lagrange(int j, double x) const {
+    double product = 1;
+    for (int m = 0; m < N; ++m) product *= m == j ? 1 : (x - nodes[m]) / (nodes[j] - nodes[m]);
+    return product;
   }
 };
 

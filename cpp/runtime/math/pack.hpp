@@ -4,7 +4,6 @@
 #pragma once
 
 #include <Eigen/Core>
-#include <cstdint>
 #include <limits>
 #include <type_traits>
 #include <utility>
@@ -129,6 +128,14 @@ struct Pack {
     MIXLET_EACH(simd::preinterpret<Packet>(
         simd::plogical_shift_left<n_bits>(simd::preinterpret<Integers>(a.packets[i]))));
   }
+
+  // The reverse: the exponent field of a positive `a`, in the lowest bits.
+  MIXLET_INLINE friend Pack shift_out_exponent(const Pack& a) {
+    using Integers = typename simd::unpacket_traits<Packet>::integer_packet;
+    constexpr int n_bits = std::numeric_limits<T>::digits - 1;
+    MIXLET_EACH(simd::preinterpret<Packet>(
+        simd::plogical_shift_right<n_bits>(simd::preinterpret<Integers>(a.packets[i]))));
+  }
 #undef MIXLET_EACH
 #undef MIXLET_UNARY
 #undef MIXLET_BINARY
@@ -140,13 +147,6 @@ MIXLET_INLINE void unroll(const F& f) {
   [&]<int... i>(std::integer_sequence<int, i...>) {
     (f(i), ...);
   }(std::make_integer_sequence<int, N>{});
-}
-
-// Asks for base[offset] ahead of time. It need not exist, so the sum is not one of pointers.
-template <class T>
-MIXLET_INLINE void prefetch(const T* base, Index offset) {
-  const auto address = reinterpret_cast<std::uintptr_t>(base) + offset * sizeof(T);
-  simd::prefetch(reinterpret_cast<const T*>(address));
 }
 
 // Transposes the square block whose row i starts at from(i), and stores its rows `stride` apart.
