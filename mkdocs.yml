@@ -3,6 +3,7 @@ nav:
   - index.md
   - Guide:
       - estimators.md
+      - trust.md
       - distributions.md
       - targets.md
       - networks.md
@@ -27,7 +28,14 @@ plugins:
             # The estimators' docstrings are put together at import.
             force_inspection: true
             inherited_members: true
-            filters: ["!^_", "!_request$", "!^get_metadata_routing$", "!^(count|index)$"]
+            filters:
+              - "!^_"
+              - "!_request$"
+              - "!^(get_metadata_routing|count|index)$"
+              # What mixlet's own modules need of each other.
+              - "!^(core|from_(parts|parameters|record)$|(record|packed|like_weights|maximize)$)"
+              - "!^(activated|exported|distribution|prediction|moderated|squeeze|units|average)$"
+              - "!^(target_rows|typical_targets|outputs_for|to_working|wrapped|standardised)$"
             heading_level: 3
             show_root_heading: true
             show_root_full_path: false

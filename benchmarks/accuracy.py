@@ -23,7 +23,7 @@ import data
 import mixlet as mx
 
 # A fit returns a predictor, which gives a Mixture, (n, 19) quantiles at LEVELS, or (n,) values.
-Predict = Callable[[np.ndarray], Any]
+type Predict = Callable[[np.ndarray], Any]
 LEVELS = np.arange(1, 20) / 20
 
 

@@ -1,11 +1,13 @@
 """A Hessian-vector product, against JAX's and against our own gradient."""
 
-import jax
 import numpy as np
 
 import peers
 from cases import DTYPES, STANDARD, Case
 from timing import Table, best_times, fastest
+
+peers.needs("jax")
+import jax  # noqa: E402
 
 
 def measure(case: Case, dtype: str) -> dict[str, float]:

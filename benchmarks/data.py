@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-Split = tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]  # X, y, X_test, y_test
+type Split = tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]  # X, y, X_test, y_test
 
 UCI = {
     "yacht": "yacht",
@@ -31,8 +31,10 @@ REAL_TARGETS = {
 
 
 def split_off(X: np.ndarray, y: np.ndarray, test: np.ndarray) -> Split:
+    """The training rows come shuffled, as from any random split."""
     is_test = np.isin(np.arange(len(y)), test)
-    return X[~is_test], y[~is_test], X[is_test], y[is_test]
+    training = np.random.default_rng(0).permutation(np.flatnonzero(~is_test))
+    return X[training], y[training], X[is_test], y[is_test]
 
 
 def random_splits(X: np.ndarray, y: np.ndarray, n_splits: int) -> Iterator[Split]:

@@ -6,6 +6,7 @@ with one row or one column for each case; which is faster varies, so both are of
 
 import math
 import os
+import sys
 from collections.abc import Callable
 from importlib.util import find_spec
 from itertools import pairwise
@@ -17,8 +18,8 @@ import numpy as np
 import mixlet as mx
 from cases import FAMILIES, STANDARD, Case
 
-Layers = list[tuple[Any, Any]]  # (weights (units, sources), biases (units,))
-Evaluate = Callable[[], tuple[Any, Layers]]
+type Layers = list[tuple[Any, Any]]  # (weights (units, sources), biases (units,))
+type Evaluate = Callable[[], tuple[Any, Layers]]
 
 HALF_LOG_TWO_PI = math.log(2 * math.pi) / 2
 WANTED = os.environ.get("PEERS", "jax torch")
@@ -46,6 +47,13 @@ if HAS_TORCH:
         silu=torch.nn.functional.silu,
         relu=torch.relu,
     )
+
+
+def needs(*names: str) -> None:
+    """End a script that has nothing to compare with."""
+    if missing := [name for name in names if find_spec(name) is None]:
+        print(f"Skipped: {', '.join(missing)} is not installed")
+        sys.exit()
 
 
 def split(case: Case, flat: Any) -> Layers:

@@ -3,14 +3,16 @@
 from collections.abc import Callable
 from typing import Any
 
-import jax
-import jax.numpy as jnp
 import numpy as np
 
 import mixlet as mx
 import peers
 from cases import STANDARD, Case
 from timing import Table, best_times, fastest
+
+peers.needs("jax")
+import jax  # noqa: E402
+import jax.numpy as jnp  # noqa: E402
 
 
 def jax_objective(case: Case, axis: int) -> Callable[..., Any]:

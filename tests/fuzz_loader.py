@@ -83,7 +83,8 @@ def fuzz(folder, seed, n_cases):
     ]
     dice, n_loaded = random.Random(seed), 0
     for _ in range(n_cases):
-        container.write(folder / "case", *mutate(*dice.choice(originals), dice))
+        header, arrays, version = dice.choice(originals)
+        container.write(folder / "case", *mutate(header, arrays, dice), version)
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")
             try:

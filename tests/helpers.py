@@ -8,7 +8,7 @@ import textwrap
 import numpy as np
 
 import mixlet as mx
-from mixlet.topology import ACTIVATIONS
+from mixlet.network.topology import ACTIVATIONS
 
 LOSSES = [
     mx.losses.SquaredError(2),

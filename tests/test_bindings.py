@@ -12,7 +12,7 @@ from mixlet import _core
 
 NET = mx.Network.mlp(2, [3], mx.losses.MixtureNLL(2), random_state=0)
 X, T, W = np.ones((5, 2)), np.ones(5), NET.weights
-PACKED = NET._engine.pack(W)
+PACKED = NET.engine.pack(W)
 DATA, ONES = (X, T, None), np.ones((5, 2, 1))
 ODD = [
     None,
@@ -47,12 +47,12 @@ ODD += [
 
 
 def minimize(solver, weights, max_iter, penalties):
-    return NET._engine.objective(DATA, penalties, False, 2).minimize(solver, weights, max_iter)
+    return NET.engine.objective(DATA, penalties, False, 2).minimize(solver, weights, max_iter)
 
 
 def query(weights, means, scales, dof, factors, families, points):
     batch = _core.Batch(weights, means, scales, dof, factors, families, 2)
-    batch.moments(True), batch.sample(2, 0), batch.modes(0.1, 5)
+    batch.moments(True), batch.sample(2, 0), batch.modes(0.1, 5), batch.highest_joint_peak()
     batch.density(points, True), batch.highest_density_region(points[:, 0, 0])
     batch.log_likelihood(points, points + 1)
     for name in "cdf", "quantile", "crps", "excess_above", "mass":
@@ -60,35 +60,52 @@ def query(weights, means, scales, dof, factors, families, points):
 
 
 def pool(rows, engine, weights, first_scale, ceilings, factors, shifts):
-    leverage = NET._fitted(), first_scale, ceilings
-    members = [(rows, (engine, weights), 0.5, leverage), (X, NET._fitted(), 0.5, None)]
+    leverage = NET.packed(), first_scale, ceilings
+    members = [(rows, (engine, weights), 0.5, leverage), (X, NET.packed(), 0.5, None)]
     _core.average(members, 2), _core.join(members, factors, shifts, 2)
+
+
+def hidden(columns, values, rate):
+    (view := _core.View(X, None, _core.Features(np.zeros((0, 8)), []))).hide(columns, values, rate)
+    engine, solver = (
+        NET.engine,
+        _core.AdamOptions(
+            _core.Batching(2, 0, 1, True, 0.1), 0.1, 0, True, 0, [0], 1, 0.9, 0.9, 1, 0.1
+        ),
+    )
+    engine.objective((view, T, None), W**2, False, 2).minimize(solver, W.copy(), 2)
 
 
 FACTORS = np.ones((5, 2, 2, 2))
 graph = NET.topology
 CALLS = [
-    (NET._engine.evaluate, [W, DATA, True, 2]),
-    (NET._engine.row_errors, [W, DATA, 2]),
-    (NET._engine.forward, [PACKED, X, True, 2]),
-    (NET._engine.jacobian, [W, X, 2]),
-    (NET._engine.curvature, [W, DATA, True, W, 2]),
-    (NET._engine.output_covariance, [W, X, W, 2]),
-    (NET._engine.layers, [W]),
-    (pool, [X, NET._engine, PACKED, 2, T[:2], T[:3], T[:3]]),
+    (NET.engine.evaluate, [W, DATA, True, 2]),
+    (NET.engine.row_errors, [W, DATA, 2]),
+    (NET.engine.forward, [PACKED, X, True, 2]),
+    (NET.engine.jacobian, [W, X, 2]),
+    (NET.engine.curvature, [W, DATA, True, W, 2]),
+    (NET.engine.output_covariance, [W, X, W, 2]),
+    (NET.engine.layers, [W]),
+    (pool, [X, NET.engine, PACKED, 2, T[:2], T[:3], T[:3]]),
     (_core.factors_from_couplings, [np.ones((5, 2, 2)), ONES, 2]),
     (_core.marginal_scales, [FACTORS, 2]),
     (_core.reorder_factors, [FACTORS, [1, 0], 2]),
     (_core.conditional_offsets, [FACTORS, ONES, 2]),
     (_core.posterior_root, [np.eye(5), T]),
     (
-        lambda *view: NET._engine.forward(PACKED, _core.View(*view), False, 2),
-        [X, np.arange(3), np.zeros((2, 8))],
+        lambda array, rows, table, *curve: _core.View(
+            array, rows, _core.Features(table, [curve])
+        ).read32(2),
+        [X, np.arange(3), -np.ones((2, 8)), 1, 0.5, 3, T.cumsum(), T],
     ),
+    (hidden, [[0, -1], [0.0, 1.0], 0.5]),
+    (_core.matmul, [X, X.T]),
     (
         minimize,
         [
-            _core.AdamOptions(_core.Batching(2, 0, 1, True), 0.1, 0, True, 0, [0], 1, 0.9),
+            _core.AdamOptions(
+                _core.Batching(2, 0, 1, True, 0.1), 0.1, 0, True, 0, [0], 1, 0.9, 0.9, 1, 0.1
+            ),
             W.copy(),
             2,
             W**2,
@@ -105,13 +122,21 @@ CALLS = [
             graph.inputs,
             graph.outputs,
             "MixtureNLL",
-            NET.loss._core_options(),
+            NET.loss.core_options(),
         ],
     ),
     *(
         (
             query,
-            [X / 2, ONES * [[0.2], [0.7]], ONES, 3 * ONES, None, [family._core()], ONES[:, :1] / 2],
+            [
+                X / 2,
+                ONES * [[0.2], [0.7]],
+                ONES,
+                3 * ONES,
+                None,
+                [family.core_options()],
+                ONES[:, :1] / 2,
+            ],
         )
         for loss in [LOSSES[3], *LOSSES[8:]]
         for family in loss.families[:1]

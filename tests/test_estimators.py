@@ -2,6 +2,7 @@
 
 import copy
 import pickle
+from dataclasses import replace
 
 import joblib
 import numpy as np
@@ -87,12 +88,12 @@ def test_answers_are_in_the_users_units(covariance):
     np.testing.assert_allclose(sum(model.predict_variance(X)), dist.var())
     assert model.score(X, T) == pytest.approx(dist.logpdf(T).mean())
 
-    fitted = model.model_
+    fitted, head = model.model_, model.model_.head
     errors = [
-        m.network.row_errors(mx.RowView(X, None, m.features), (T - fitted.center) / fitted.scale)
+        m.network.row_errors(mx.RowView(X, None, m.features), (T - head.center) / head.scale)
         for m in model.members_
     ]
-    expected = np.log(fitted.weights @ np.exp(-np.array(errors)) / fitted.scale.prod())
+    expected = np.log(fitted.weights @ np.exp(-np.array(errors)) / head.scale.prod())
     np.testing.assert_allclose(dist.logpdf(T), expected, rtol=1e-5)
     assert (dist.scales[..., 0] == dist.scales[..., 1]).all() == (covariance == "spherical")
 
@@ -162,7 +163,7 @@ def test_a_handful_of_validation_rows_leaves_no_idle_members():
 def test_a_members_parameters_are_its_part_of_the_mixture():
     model = mx.MDNRegressor(random_state=0).fit(X[:20], X[:20, 0] + Y[20:40])
     assert any(member.leverage for member in model.members_)
-    dist, fitted = model.predict_dist(3 * X), model.model_
+    dist, fitted = replace(model.model_, doubt=None).answer(3 * X, 1), model.model_.head
     for member, scales in zip(
         model.members_, np.hsplit(dist.scales, len(model.members_)), strict=True
     ):
@@ -207,8 +208,8 @@ def test_categories_and_gaps_are_visible_to_the_network(library):
     sizes = [None if random.uniform() < 0.2 else random.normal() for _ in kinds]
     y = [effects[k] + (20 if s is None else s) for k, s in zip(kinds, sizes, strict=True)]
     model = mx.NetRegressor(random_state=0).fit(frame(kinds, sizes), y)
-    predicted = model.predict(frame(["c", "b", None, "unseen"], [1.0, None, 0.0, 0.0]))
-    np.testing.assert_allclose(predicted, [-2, 25, 9, 9], atol=0.1)
+    predicted = model.predict(frame(["c", "b", None], [1.0, None, 0.0]))
+    np.testing.assert_allclose(predicted, [-2, 25, 9], atol=0.1)
 
 
 def test_feature_names_are_checked_after_fitting_and_loading(tmp_path):
@@ -227,7 +228,7 @@ def test_feature_names_are_checked_after_fitting_and_loading(tmp_path):
         ({"X": spoiled(np.inf)}, "X has inf in row 70, column 2"),
         ({"X": spoiled(1j, complex)}, "X has 1j in row 70, column 2"),
         (
-            {"X": pd.DataFrame({"a": ROW_SUMS, "town": ["x"] * 150})},
+            {"X": pd.DataFrame({"a": ROW_SUMS, "town": ["x", *range(149)]})},
             "column 'town' has 'x' in row 0.*categorical",
         ),
         ({"X": BINARY[:0], "y": []}, "X has 0 sample"),

@@ -66,15 +66,17 @@ def run_r(model, X, expected, folder):
 @pytest.mark.parametrize("run", [run_c, run_onnx, run_python, run_r])
 @pytest.mark.parametrize("name", samples.NAMES)
 def test_estimators_match(name, run, tmp_path):
-    model, table = samples.fitted(name), samples.table(30)
-    table.iloc[1, :2] = [1e9, np.nan]  # far away, and a gap where training had none
-    expected = samples.answers(model, table)
-    # As a user would: take the codes from the comment in the exported text.
-    (categories,) = json.loads(
-        re.search("category codes, by column: (.*)", model.dump("c"))[1]
-    ).values()
-    codes = [categories.index(kind) if kind in categories else np.nan for kind in table.iloc[:, 2]]
-    X = np.ascontiguousarray(np.column_stack([table.iloc[:, :2], codes]))
+    model = samples.fitted(name)
+    table = samples.table(30, model).astype({samples.table().columns[2]: object})
+    table.iloc[1, :3] = [1e9, np.nan, "new"]  # far away, a gap where training had none, and unseen
+    expected, X = samples.answers(model, table), model.numeric_inputs(table)
+    # A user in another language takes the codes from the comment in the exported text.
+    levels = json.loads(re.search("category codes, by column: (.*)", model.dump("c"))[1])["2"]
+    assert X[[0, 1, 3], 2].tolist() == [
+        levels.index(table.iloc[0, 2]),
+        -1,
+        levels.index(table.iloc[3, 2]),
+    ]
     found = run(model, X, expected, tmp_path)
     for output, values in expected.items():
         assert_close(

@@ -51,7 +51,7 @@ def random_mixture(seed, family, K):
     dist = mx.Mixture(
         [weights], [means], [scales], family=family, dof=[dof] if family.has_dof else None
     )
-    return dist, list(map(law, means, scales, dof))
+    return dist, list(map(law, means, scales, dof, strict=True))
 
 
 seeds, sizes = st.integers(0, 10**6), st.integers(1, 4)
@@ -92,6 +92,15 @@ def test_density_cdf_and_quantiles_match_scipy(family, seed, K):
 def test_far_tails(dist, law, y):
     assert dist.sf(y) == pytest.approx(law.sf(y), rel=1e-9, abs=0)
     assert dist.logpdf(y) == pytest.approx(law.logpdf(y), abs=1e-9)
+
+
+@pytest.mark.parametrize("narrow", [1e-2, 1e-7, 1e-30])
+def test_quadrature_matches_the_closed_form_where_a_bound_is_out_of_reach(narrow):
+    parameters = [[0.5, 0.3, 0.2]] * 4, [[1e3, 1001, 990]] * 4, [[narrow, 1, 5]] * 4
+    plain, bounded = mx.Mixture(*parameters), mx.Mixture(*parameters, family=Normal(low=0))
+    y = [900, 999.5, 1e3, 1010]
+    np.testing.assert_allclose(bounded.crps(y), plain.crps(y), rtol=1e-10)
+    np.testing.assert_allclose(bounded.tail_mean(0.9), plain.tail_mean(0.9), rtol=1e-12)
 
 
 @each_family

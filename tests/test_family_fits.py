@@ -75,7 +75,8 @@ def test_lognormal_scales_have_a_floor_and_a_ceiling():
         .fit(X, y)
         .predict_dist(np.vstack([X, 1e6 * X]))
     )
-    assert dist.scales.min() > 0.05 and dist.scales.max() < 1.25 * np.log(y).std() + 0.2
+    assert dist.scales.min() > 0.05 and dist.scales[:30].max() < 1.25 * np.log(y).std() + 0.2
+    assert dist.scales.max() < np.hypot(1.25, 1.25) * np.log(y).std() + 0.2  # distance adds as much
 
 
 def test_an_angle_does_not_hide_another_targets_wild_value():

@@ -31,10 +31,9 @@ def test_estimators_come_back_whole(name, tmp_path):
     loaded = mx.load(tmp_path / "m")
     assert loaded.get_params() == model.get_params()
     np.testing.assert_equal(loaded.histories_, model.histories_)
-    np.testing.assert_equal(loaded.predict(samples.table()), model.predict(samples.table()))
-    np.testing.assert_equal(
-        samples.answers(loaded, samples.table()), samples.answers(model, samples.table())
-    )
+    X = samples.table(120, model)
+    np.testing.assert_equal(loaded.predict(X), model.predict(X))
+    np.testing.assert_equal(samples.answers(loaded, X), samples.answers(model, X))
 
 
 @pytest.mark.parametrize("loss", LOSSES, ids=str)
@@ -55,16 +54,44 @@ def test_released_files_still_open(folder):
             found = (
                 model.forward([[1, 2]])
                 if name == "network"
-                else samples.answers(model, samples.table(10))[output]
+                else samples.answers(model, samples.table(10, model))[output]
             )
             assert_close(found, values, 1e-5)
+
+
+def test_released_default_ensembles_still_open():
+    folder = FIXTURES[0] / "defaults"
+    models = {path.stem: mx.load(path) for path in folder.glob("*.mixlet")}
+    with np.load(folder / "expected.npz") as expected:
+        assert {key.split(".")[0] for key in expected} == set(models)
+        for key, values in expected.items():
+            name, output = key.split(".")
+            found = samples.answers(models[name], samples.queries(models[name]))[output]
+            np.testing.assert_allclose(found, values, rtol=1e-4, atol=1e-5)
+    recipes = {member.recipe for model in models.values() for member in model.members_}
+    assert {"screened", "fine", "linear"} <= recipes
 
 
 def test_the_fixtures_cover_this_version_and_every_kind_of_member():
     models = [mx.load(FIXTURES[-1] / f"{name}.mixlet") for name in samples.NAMES]
     assert FIXTURES[-1].name == f"version{container.FORMAT_VERSION}"
-    assert {"plain", "binned"} <= {member.recipe for model in models for member in model.members_}
+    members = [member for model in models for member in model.members_]
+    assert any("sin" in m.network.topology.activations and m.features.curves for m in members)
     assert any(member.leverage for model in models for member in model.members_)
+
+
+@pytest.mark.parametrize(
+    "path", sorted(FIXTURES[0].glob("defaults/*.mixlet")), ids=lambda p: p.stem
+)
+def test_a_migrated_model_is_whole(path, tmp_path):
+    old = mx.load(path)
+    old.save(tmp_path / "m")
+    new, X = mx.load(tmp_path / "m"), samples.queries(old)
+    np.testing.assert_equal(samples.answers(new, X), samples.answers(old, X))
+    np.testing.assert_equal(new.histories_, old.histories_)
+    exec(new.dump("python"), exported := {})
+    for name, values in samples.answers(new, X).items():
+        assert_close(exported["mixlet_predict"](new.numeric_inputs(X))[name], values, 1e-4)
 
 
 def test_damaged_files_are_refused(saved):
@@ -90,12 +117,12 @@ def test_damaged_files_are_refused(saved):
     [
         ('"shape":[', '"shape":[1000000000000,', "that it does not hold"),
         ('"type":"Member"', '"type":"os.system"', "unknown type 'os.system'"),
-        ('"n_components":2,"n_targets"', '"n_components":3,"n_targets"', "needs 9 outputs"),
+        ('"n_components":2,"n_targets"', '"n_components":3,"n_targets"', "do not fit together"),
         ('"dtype":"<f8"', '"dtype":"|O"', "that it does not hold"),
     ],
 )
 def test_a_right_checksum_does_not_excuse_a_wrong_record(saved, old, new, message):
-    header, arrays = container.read(saved)
+    header, arrays, _ = container.read(saved)
     text = json.dumps(header, separators=(",", ":"))
     container.write(saved, json.loads(text.replace(old, new, 1)), bytes(arrays))
     assert hashlib.sha256(saved.read_bytes()[:-32]).digest() == saved.read_bytes()[-32:]

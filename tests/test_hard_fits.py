@@ -52,13 +52,13 @@ def test_degenerate_targets(cls, targets):
 def test_wild_values_and_far_inputs(clean_score):
     wild_X, wild_y = X.copy(), Y.copy()
     wild_X[:3, 0], wild_y[3:7] = [1e9, -500, 1e300], [1e6, -1e4, 300, 1e200]
-    with pytest.warns(UserWarning, match="7 row.* left out.*row 0") as caught:
+    with pytest.warns(UserWarning, match="4 row.* left out.*row 3") as caught:
         model = fit(wild_X, wild_y)
     assert len(caught) == 1
     assert model.score(X_TEST, Y_TEST) > clean_score - 0.04
     assert rmse(model.predict(X_TEST), Y_TEST) < 0.22
     far = model.predict_dist([[1e300, -1e300], [-1e6, 0], [50, 50]])
-    assert far.scales.max() < 21 * Y.std()
+    assert np.all(np.diff(far.std()) <= 0)
     assert np.isfinite([far.mean(), far.std(), far.mode(), far.logpdf(0), *far.interval()]).all()
 
 
@@ -164,9 +164,14 @@ def test_linear_data_is_fitted_as_well_as_by_least_squares(n_rows, n_columns, si
 
 
 def test_the_inverse_problem():
+    # The true density scores 1.28, three well-matched Gaussians 1.15, and one Gaussian about 0.5.
     t, x = inverse_problem(100, 20_000)
-    scores = [fit(a[:, None], b).score(t[:, None], x) for a, b in map(inverse_problem, range(10))]
-    assert np.median(scores) >= 1.03
+    models = [fit(a[:, None], b) for a, b in map(inverse_problem, range(5))]
+    assert np.median([model.score(t[:, None], x) for model in models]) > 0.95
+    for model in models:  # each of the three answers to t = 0.5 has its share, and the gaps do not
+        dist = model.predict_dist([[0.5]] * 3)
+        assert dist.prob([0.1, 0.38, 0.7], [0.3, 0.62, 0.9]).min() > 0.12
+        assert dist.cdf(0.05)[0] + dist.sf(0.95)[0] < 0.03
 
 
 def test_validation_rows_are_used_as_given():

@@ -102,6 +102,19 @@ def test_modes_include_every_peak_of_a_dense_grid(case):
         assert np.linalg.norm(found - peak.x, axis=1).min() < 0.01
 
 
+@pytest.mark.parametrize(("n_targets", "n_components"), [(2, 3), (2, 40), (3, 12), (4, 30)])
+def test_the_mode_is_the_highest_of_the_modes(n_targets, n_components):
+    random, shape = np.random.default_rng(0), (300, n_components, n_targets)
+    roots = random.normal(size=(*shape, n_targets)) * random.lognormal(-1, 0.7, shape)[:, :, None]
+    dist = mx.Mixture(
+        random.dirichlet([3] * n_components, 300),
+        random.normal(size=shape),
+        covariances=roots @ roots.swapaxes(2, 3) + 0.01 * np.eye(n_targets),
+    )
+    shortfalls = np.log(dist.modes().densities[:, 0]) - dist.logpdf(dist.mode())
+    assert np.mean(shortfalls > 1e-9) < 0.01 and shortfalls.max() < 0.03
+
+
 def test_there_can_be_more_modes_than_components():
     crossing = mx.Mixture([[0.5, 0.5]], [[[1, 0], [0, 1]]], [[[1, 0.1], [0.1, 1]]])
     assert crossing.modes().locations.shape == (1, 3, 2)

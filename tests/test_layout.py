@@ -7,15 +7,18 @@ from pathlib import Path
 import mixlet
 
 PYTHON_LAYERS = [
-    "_cpu _isa _core config _checks _progress",
-    "topology families censoring operations files rows solvers",
-    "graph mixture",
-    "losses export dask_arrays wrappers minimize",
+    "_cpu _isa _core config _checks _threads _progress tuning",
+    "files families solvers",
+    "export",
+    "data",
+    "mixture",
+    "losses wrappers",
     "network metrics",
-    "penalties init gradient_check reference",
-    "posterior",
-    "evidence",
-    "training",
+    "training init reference",
+    "encoding",
+    "heads",
+    "model",
+    "ensemble",
     "estimators plot",
 ]
 CPP_LAYERS = ["runtime", "losses solvers mixture", "network", "bindings"]
@@ -40,6 +43,21 @@ def test_python_imports_point_downwards():
         part = Path(path.relative_to(root).parts[0]).stem
         for other in set(imported(ast.parse(path.read_text("utf-8")))) - {part}:
             assert height[other] < height[part] or height[other] == 0, f"{path} imports {other}"
+
+
+def test_no_module_uses_anothers_private_names():
+    for path in Path(mixlet.__file__).parent.rglob("*.py"):
+        text = path.read_text("utf-8")
+        for node in ast.walk(ast.parse(text)):
+            if isinstance(node, ast.ImportFrom) and node.module.startswith("mixlet."):
+                assert not [a.name for a in node.names if re.match("_[a-z]", a.name)], path
+            if isinstance(node, ast.Attribute) and re.match("_[a-z]", node.attr):
+                is_own = ast.unparse(node.value) in ("self", "cls") or node.attr in (
+                    "_replace",
+                    "_fields",
+                )
+                defined = rf"(def |self\.|^    ){node.attr}\b"
+                assert is_own or re.search(defined, text, re.MULTILINE), f"{path}: {node.attr}"
 
 
 def test_cpp_includes_point_downwards():

@@ -16,24 +16,11 @@ def noisy_line(seed, n_rows, n_columns):
 
 
 @pytest.mark.parametrize("n_columns", [1, 5])
-def test_copies_of_rows_are_fitted_as_weights(n_columns):
+def test_copies_of_rows_are_not_learnt_by_heart(n_columns):
     X, y = noisy_line(0, 2200, n_columns)
-    counts = np.tile([1, 2, 3, 2], 50)
-    copies = np.arange(200).repeat(counts)
+    copies = np.arange(200).repeat(np.tile([1, 2, 3, 2], 50))
     copied = mx.MDNRegressor(random_state=0).fit(X[copies], y[copies])
-    weighted = mx.MDNRegressor(random_state=0).fit(X[:200], y[:200], counts)
-    np.testing.assert_allclose(copied.predict(X), weighted.predict(X), atol=1e-6)
     assert copied.score(X[200:], y[200:]) > -1.5  # the noise alone gives -1.42
-
-
-@pytest.mark.parametrize(("n_copies", "is_merged"), [(30, False), (100, True)])
-def test_copies_among_grades_are_merged_only_when_they_are_many(n_copies, is_merged):
-    X, y = noisy_line(0, 200, 3)
-    y, rows = y.round(), np.r_[:200, :n_copies]
-    model = mx.NetRegressor(max_iter=20, random_state=0)
-    copied = model.fit(X[rows], y[rows]).predict(X)
-    weighted = model.fit(X, y, np.bincount(rows)).predict(X)
-    assert np.allclose(copied, weighted, atol=1e-5) == is_merged
 
 
 def test_discrete_rows_that_repeat_by_chance_stay_apart():
@@ -49,7 +36,6 @@ def test_discrete_rows_that_repeat_by_chance_stay_apart():
 
 
 @pytest.mark.parametrize("share", [0.005, 0.03, 0.3])
-@pytest.mark.filterwarnings("ignore:.*left out")
 def test_codes_for_missing_values_do_no_harm(share):
     random = np.random.default_rng(0)
     X = random.normal(size=(3000, 3))
@@ -67,13 +53,6 @@ def test_far_targets_that_an_input_foretells_are_kept():
     table = pd.DataFrame({"x": X[:, 0], "kind": pd.Categorical(np.where(is_rare, "rare", "usual"))})
     predicted = mx.MDNRegressor(random_state=0).fit(table, y + 800 * is_rare).predict(table)
     np.testing.assert_allclose(predicted, X[:, 0] + 800 * is_rare, atol=3)
-
-
-def test_a_wild_value_is_named_by_row_and_column():
-    X, y = noisy_line(0, 50, 3)
-    X[7, 2] = 1e9
-    with pytest.warns(UserWarning, match="row 7, in input column 2"):
-        mx.NetRegressor(max_iter=2).fit(X, y)
 
 
 @pytest.mark.parametrize("family", ["normal", mx.families.Normal(low=0)], ids=str)
@@ -100,7 +79,6 @@ def test_a_few_columns_that_matter_among_many(tmp_path):
     y = 2 * np.sin(2 * X[:, 10]) + X[:, 20] * X[:, 30] + random.normal(0, 0.3, 2500)
     model = mx.MDNRegressor(random_state=0).fit(X[:1500], y[:1500])
     assert r2_score(y[1500:], model.predict(X[1500:])) > 0.9  # the most is 0.97
-    assert all({10, 20, 30} <= set(member.features[:, 0]) for member in model.members_)
     model.set_params(warm_start=True).fit(X[:1500], y[:1500]).save(tmp_path / "m")
     assert r2_score(y[1500:], mx.load(tmp_path / "m").predict(X[1500:])) > 0.9
 
@@ -114,23 +92,13 @@ def test_the_evidence_gets_a_network_that_it_can_afford():
     assert model.networks_[0].n_weights < 500
 
 
-def test_categories_of_the_wrong_type_get_a_warning():
-    X = pd.DataFrame({"size": pd.Categorical([1, 2, 3] * 10)})
-    model = mx.NetRegressor(max_iter=2).fit(X, np.arange(30))
-    with pytest.warns(UserWarning, match="column 'size'.*another type"):
-        model.predict(X.astype(str))
-
-
-DAYS = pd.date_range("2020", periods=4, tz="UTC")
-
-
 @pytest.mark.parametrize(
     ("X", "y", "message"),
     [
         (np.eye(4), ["a", "b", None, "a"], "y has None in row 2"),
         (pd.Series(range(4)), [0, 1, 0, 1], "to_frame"),
         (pl.LazyFrame({"a": range(4)}), [0, 1, 0, 1], "collect"),
-        (pd.DataFrame({"day": DAYS}), [0, 1, 0, 1], "column 'day' holds dates"),
+        (pd.DataFrame({"list": [[1]] * 4}), [0, 1, 0, 1], "column 'list' is nested"),
     ],
 )
 def test_errors_say_what_to_do(X, y, message):

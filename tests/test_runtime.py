@@ -10,10 +10,11 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from threadpoolctl import threadpool_info
 
 import mixlet as mx
 from helpers import random_data, run_python
-from mixlet import _isa
+from mixlet import _isa, _threads
 
 linux_only = pytest.mark.skipif(sys.platform != "linux", reason="uses Linux's process controls")
 
@@ -70,6 +71,44 @@ def test_threads_honour_affinity_and_omp_num_threads():
     assert run_python(BUSY + pin + count_new_threads, OMP_NUM_THREADS="") == "0\n"
     expected = min(2, len(os.sched_getaffinity(0))) - 1
     assert run_python(BUSY + count_new_threads, OMP_NUM_THREADS="2") == f"{expected}\n"
+
+
+def test_threads_obey_the_quota_that_joblib_finds():
+    code = "import joblib, mixlet as mx; joblib.cpu_count = lambda: 1; mx.show_config()"
+    assert "threads          1\n" in run_python(code, OMP_NUM_THREADS="")
+
+
+def test_negative_thread_counts_are_as_in_joblib():
+    every = _threads.count(None)
+    assert [_threads.count(n) for n in (-1, -2, -1000)] == [every, max(1, every - 1), 1]
+    net = mx.Network.mlp(1, [2])
+    assert net.error([1], [2], n_threads=-1) == net.error([1], [2])
+
+
+@pytest.mark.skipif(not find_spec("distributed"), reason="distributed is not installed")
+@pytest.mark.parametrize("setting", ["", "1"])
+def test_a_local_cluster_leaves_the_thread_count_alone(setting):
+    code = """
+    import distributed
+    local = {"dashboard_address": "127.0.0.1:0"}
+    with distributed.LocalCluster(n_workers=1, host="127.0.0.1", scheduler_kwargs=local, **local):
+        import mixlet
+        mixlet.show_config()
+    """
+    alone = run_python("import mixlet; mixlet.show_config()", OMP_NUM_THREADS=setting)
+    assert run_python(code, OMP_NUM_THREADS=setting) == alone
+
+
+def test_fits_from_several_threads_leave_the_limits_of_blas_alone():
+    def cluster(seed):
+        net = mx.Network.mlp(1, [], mx.losses.MixtureNLL(4))
+        mx.init.kmeans(net, np.random.default_rng(seed).normal(size=2000))
+
+    cluster(0)
+    before = threadpool_info()
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(cluster, range(60)))
+    assert threadpool_info() == before
 
 
 @linux_only

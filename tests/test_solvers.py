@@ -124,9 +124,12 @@ def test_divergence_is_reported_and_never_reaches_the_weights():
 @pytest.mark.parametrize("dtype", ["float64", "float32"])
 def test_a_collapsing_mixture_keeps_finite_weights(dtype):
     net = mx.Network.mlp(1, [3], mx.losses.MixtureNLL(2), dtype=dtype, random_state=0)
+    first_scale = net.predict_dist(np.arange(10)).scales.min()
     result = mx.train(net, np.arange(10), np.ones(10), max_iter=3000)
     assert np.isfinite(net.weights).all()
-    assert -np.inf < result.error < -50
+    # The likelihood has no maximum, and rounding decides how far the collapse goes.
+    assert np.isfinite(result.error)
+    assert net.predict_dist(np.arange(10)).scales.min() < first_scale / 30
     assert (np.diff(result.history["error"]) <= 0).all()
 
 

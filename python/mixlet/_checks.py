@@ -1,17 +1,15 @@
 """Checks of arguments, with errors that name the argument."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Collection
 from numbers import Integral, Real
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-Array: TypeAlias = NDArray[Any]
-Seed: TypeAlias = "int | np.random.Generator | np.random.RandomState | None"
+type Array = NDArray[Any]
+type Seed = int | np.random.Generator | np.random.RandomState | None
 
 FLOATS = (np.dtype(np.float64), np.dtype(np.float32))
 
@@ -41,11 +39,6 @@ def choice(value: Any, name: str, options: Collection[str]) -> str:
     if not isinstance(value, str) or value not in options:
         raise ValueError(f"{name} must be one of {', '.join(map(repr, options))}, not {value!r}")
     return value
-
-
-def threads(n_threads: int | None) -> int | None:
-    """Return a thread count, or None for the default."""
-    return None if n_threads is None else count(n_threads, "n_threads", high=1024)
 
 
 def generator(random_state: Seed) -> np.random.Generator:

@@ -1,30 +1,28 @@
 from collections.abc import Callable, Sequence
-from typing import Any, TypeAlias
+from typing import Any
 
 from numpy.typing import NDArray
 
-_Array: TypeAlias = NDArray[Any]
-_Rows: TypeAlias = _Array | View
-_Data: TypeAlias = tuple[_Rows, _Rows, _Rows | None]  # inputs, targets, sample weights
-_Solver: TypeAlias = ScgOptions | SgdOptions | AdamOptions
+type _Array = NDArray[Any]
+type Rows = _Array | View
+type Data = tuple[Rows, Rows, Rows | None]  # inputs, targets, sample weights
+type Solver = ScgOptions | SgdOptions | AdamOptions
 
-_Fitted: TypeAlias = tuple[Engine64, _Array]  # with packed weights
-_Leverage: TypeAlias = tuple[_Fitted, int, _Array]  # with the first scale's place, and ceilings
-_Member: TypeAlias = tuple[_Rows, _Fitted, float, _Leverage | None]  # the float is its weight
+type Fitted = tuple[Engine64, _Array]  # with packed weights
+type _Leverage = tuple[Fitted, int, _Array]  # with the first scale's place, and ceilings
+type Member = tuple[Rows, Fitted, float, _Leverage | None]  # the float is its weight
 
 def describe_build() -> dict[str, str]: ...
-def default_thread_count() -> int: ...
 def posterior_root(matrix: _Array, penalties: _Array, /) -> _Array: ...
-def average(members: Sequence[_Member], n_threads: int | None, /) -> _Array: ...
+def matmul(left: _Array, right: _Array, /) -> _Array: ...
+def average(members: Sequence[Member], n_threads: int, /) -> _Array: ...
 def join(
-    members: Sequence[_Member], factors: _Array, shifts: _Array, n_threads: int | None, /
+    members: Sequence[Member], factors: _Array, shifts: _Array, n_threads: int, /
 ) -> _Array: ...
-def factors_from_couplings(
-    scales: _Array, couplings: _Array, n_threads: int | None, /
-) -> _Array: ...
-def marginal_scales(factors: _Array, n_threads: int | None, /) -> _Array: ...
-def reorder_factors(factors: _Array, order: Sequence[int], n_threads: int | None, /) -> _Array: ...
-def conditional_offsets(factors: _Array, given: _Array, n_threads: int | None, /) -> _Array: ...
+def factors_from_couplings(scales: _Array, couplings: _Array, n_threads: int, /) -> _Array: ...
+def marginal_scales(factors: _Array, n_threads: int, /) -> _Array: ...
+def reorder_factors(factors: _Array, order: Sequence[int], n_threads: int, /) -> _Array: ...
+def conditional_offsets(factors: _Array, given: _Array, n_threads: int, /) -> _Array: ...
 
 class Batch:
     def __init__(
@@ -35,7 +33,7 @@ class Batch:
         dof: _Array | None,
         factors: _Array | None,
         families: Sequence[tuple[int, bool, float, float]],
-        n_threads: int | None,
+        n_threads: int,
         /,
     ) -> None: ...
     def answer(self, query: str, values: _Array, upper_values: _Array, /) -> _Array: ...
@@ -45,20 +43,35 @@ class Batch:
     def moments(self, as_matrix: bool, /) -> tuple[_Array, _Array]: ...
     def sample(self, size: int, seed: int, /) -> _Array: ...
     def modes(self, min_prominence: float, max_modes: int, /) -> _Array: ...
+    def highest_joint_peak(self) -> _Array: ...
     def highest_density_region(self, coverage: _Array, /) -> _Array: ...
 
+class Features:
+    def __init__(
+        self, table: _Array, curves: Sequence[tuple[int, float, float, _Array, _Array]], /
+    ) -> None: ...
+
 class View:
+    def hide(self, columns: list[int], values: list[float], rate: float, /) -> None: ...
+    def read32(self, n_threads: int, /) -> _Array: ...
+    def read64(self, n_threads: int, /) -> _Array: ...
     def __init__(
         self,
         array: _Array,
         indices: _Array | None,
-        features: _Array,
+        features: Features,
         /,
     ) -> None: ...
 
 class Batching:
     def __init__(
-        self, batch_size: int, seed: int, mean_sample_weight: float, is_shared: bool, /
+        self,
+        batch_size: int,
+        seed: int,
+        mean_sample_weight: float,
+        is_shared: bool,
+        dropout: float,
+        /,
     ) -> None: ...
 
 class ScgOptions:
@@ -78,6 +91,9 @@ class AdamOptions:
         undecayed: Sequence[int],
         clip_norm: float,
         averaging: float,
+        beta2: float,
+        n_sparse: int,
+        lasso: float,
         /,
     ) -> None: ...
 
@@ -85,12 +101,13 @@ class Objective64:
     def __init__(self, function: Callable[[_Array], tuple[float, float, _Array]], /) -> None: ...
     def minimize(
         self,
-        solver: _Solver,
+        solver: Solver,
         weights: _Array,
         max_iter: int,
         validation: Objective64 | None = None,
         patience: int = 0,
         callback: Callable[[int, tuple[float, float, float, float]], bool] | None = None,
+        callback_every: int = 1,
         tick: Callable[[int], None] | None = None,
     ) -> tuple[str, _Array, int]: ...
 
@@ -109,30 +126,28 @@ class Engine64:
     ) -> None: ...
     def layers(
         self, weights: _Array, /
-    ) -> tuple[list[tuple[int, list[int], _Array, _Array]], list[int]]: ...
+    ) -> tuple[list[tuple[int, list[int], _Array, _Array, list[int]]], list[int]]: ...
     def pack(self, weights: _Array, /) -> _Array: ...
-    def forward(
-        self, packed: _Array, rows: _Rows, activate: bool, n_threads: int | None, /
-    ) -> _Array: ...
+    def forward(self, packed: _Array, rows: Rows, activate: bool, n_threads: int, /) -> _Array: ...
     def evaluate(
-        self, weights: _Array, data: _Data, with_gradient: bool, n_threads: int | None, /
+        self, weights: _Array, data: Data, with_gradient: bool, n_threads: int, /
     ) -> tuple[float, _Array]: ...
-    def row_errors(self, weights: _Array, data: _Data, n_threads: int | None, /) -> _Array: ...
-    def jacobian(self, weights: _Array, rows: _Rows, n_threads: int | None, /) -> _Array: ...
+    def row_errors(self, weights: _Array, data: Data, n_threads: int, /) -> _Array: ...
+    def jacobian(self, weights: _Array, rows: Rows, n_threads: int, /) -> _Array: ...
     def curvature(
         self,
         weights: _Array,
-        data: _Data,
+        data: Data,
         exact: bool,
         direction: _Array | None,
-        n_threads: int | None,
+        n_threads: int,
         /,
     ) -> _Array: ...
     def output_covariance(
-        self, weights: _Array, rows: _Rows, directions: _Array, n_threads: int | None, /
+        self, weights: _Array, rows: Rows, directions: _Array, n_threads: int, /
     ) -> _Array: ...
     def objective(
-        self, data: _Data, penalties: _Array, is_validation: bool, n_threads: int | None, /
+        self, data: Data, penalties: _Array, is_validation: bool, n_threads: int, /
     ) -> Objective64: ...
 
 # The float32 classes have the same methods.

@@ -1,7 +1,5 @@
 """A progress bar that costs nothing until it is shown."""
 
-from __future__ import annotations
-
 import sys
 import time
 from typing import Any, Self
@@ -18,6 +16,7 @@ class ProgressBar:
         self._due = time.monotonic() + (0 if wanted else _DELAY)
         self._total, self._unit = total, unit
         self._bar: Any = None
+        self._done = 0.0
 
     def show(self, done: int) -> None:
         """Move the bar to `done` steps."""
@@ -28,6 +27,11 @@ class ProgressBar:
 
             self._bar = tqdm(total=self._total, initial=done, unit=self._unit, desc="Training")
         self._bar.update(done - self._bar.n)
+
+    def advance(self) -> None:
+        """Move the bar a twentieth of the way that is left, for work whose end is not yet known."""
+        self._done += (self._total - self._done) / 20
+        self.show(int(self._done))
 
     def __enter__(self) -> Self:
         return self

@@ -1,6 +1,6 @@
 """The version, and how the compiled core was built and chosen."""
 
-from mixlet import _core, _isa
+from mixlet import _core, _isa, _threads
 
 __version__ = "0.1.0"
 
@@ -15,6 +15,6 @@ def show_config() -> None:
     print(f"mixlet           {__version__}")
     print(f"instruction set  {_isa.CHOSEN} ({build['vector_bits']}-bit vectors)")
     print(f"available        {', '.join(_isa.AVAILABLE)}")
-    print(f"threads          {_core.default_thread_count()}")
+    print(f"threads          {_threads.count(None)}")
     print(f"compiler         {build['compiler']}")
     print(f"Eigen            {build['eigen']}")

@@ -1,12 +1,10 @@
 """Kinds of mixture component, for targets that are positive, bounded, periodic or heavy-tailed."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from numbers import Real
-from typing import Any, ClassVar, Self, TypeAlias
+from typing import Any, ClassVar, Self, override
 
 import numpy as np
 
@@ -37,20 +35,23 @@ class Family:
         """Whether the components are plain normals on the working scale."""
         return self._kernel == 0 and self.bounds == (-math.inf, math.inf)
 
-    def _core(self) -> tuple[int, bool, float, float]:
+    def core_options(self) -> tuple[int, bool, float, float]:
+        """Return the family in the core's form."""
         return self._kernel, self.is_log, *self.bounds
 
-    def _to_working(self, y: Array) -> Array:
+    def to_working(self, y: Array) -> Array:
+        """Return values on the working scale."""
         return y
 
-    def _wrapped(self, u: Array) -> Array:
+    def wrapped(self, u: Array) -> Array:
+        """Return working values, moved into the range if the target is periodic."""
         return u
 
-    def _standardised(self, center: float, scale: float) -> Family:
+    def standardised(self, center: float, scale: float) -> Family:
         """Return the family of ``(u - center) / scale``."""
         return self
 
-    def _affine(self, factor: Array, shift: Array) -> tuple[Family, Array, Array]:
+    def affine(self, factor: Array, shift: Array) -> tuple[Family, Array, Array]:
         """Return the family of ``factor * y + shift``, and that map on the working scale."""
         return self, factor, shift
 
@@ -87,11 +88,11 @@ class _Ranged(Family):
             math.inf if self.high is None else self.high,
         )
 
-    def _standardised(self, center: float, scale: float) -> Self:
+    def standardised(self, center: float, scale: float) -> Self:
         low, high = ((end - center) / scale for end in self.bounds)
         return replace(self, low=low, high=high)
 
-    def _affine(self, factor: Array, shift: Array) -> tuple[Family, Array, Array]:
+    def affine(self, factor: Array, shift: Array) -> tuple[Family, Array, Array]:
         if self.is_gaussian or not factor.size:
             return self, factor, shift
         if np.ptp(factor) or np.ptp(shift):
@@ -128,11 +129,13 @@ class LogNormal(Family):
 
     is_log: ClassVar[bool] = True
 
-    def _to_working(self, y: Array) -> Array:
+    @override
+    def to_working(self, y: Array) -> Array:
         with np.errstate(divide="ignore"):
             return np.asarray(np.log(np.maximum(y, 0)))
 
-    def _affine(self, factor: Array, shift: Array) -> tuple[Family, Array, Array]:
+    @override
+    def affine(self, factor: Array, shift: Array) -> tuple[Family, Array, Array]:
         if shift.any() or (factor < 0).any():
             raise ValueError(
                 "a lognormal target can be multiplied by a positive number, but not shifted; "
@@ -168,7 +171,8 @@ class VonMises(_Ranged):
         if self.low is None or self.high is None:
             raise ValueError("VonMises needs finite low and high, one period apart")
 
-    def _wrapped(self, u: Array) -> Array:
+    @override
+    def wrapped(self, u: Array) -> Array:
         low, high = self.bounds
         return np.asarray(low + (u - low) % (high - low))
 
@@ -176,7 +180,7 @@ class VonMises(_Ranged):
         return "a VonMises whose range holds it, or wrap the values into this one"
 
 
-FamilyLike: TypeAlias = Family | str | Sequence[Family | str]
+type FamilyLike = Family | str | Sequence[Family | str]
 _BY_NAME = {"normal": Normal(), "student_t": StudentT(), "lognormal": LogNormal()}
 
 
@@ -196,7 +200,7 @@ def as_families(family: Any, n_targets: int) -> tuple[Family, ...]:
 
 def to_working(families: Sequence[Family], values: Array) -> Array:
     """Return (n, L) values on their targets' working scales."""
-    return np.column_stack([f._to_working(v) for f, v in zip(families, values.T, strict=True)])
+    return np.column_stack([f.to_working(v) for f, v in zip(families, values.T, strict=True)])
 
 
 def require_support(families: Sequence[Family], lower: Array, upper: Array, name: str) -> None:

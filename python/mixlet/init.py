@@ -1,7 +1,7 @@
 """Ways to set a network's first weights. Each changes the network in place."""
 
-from __future__ import annotations
-
+import os
+import threading
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cache
@@ -12,12 +12,19 @@ from numpy.typing import ArrayLike
 
 from mixlet import _checks
 from mixlet._checks import Array, Seed
-from mixlet.censoring import is_censored
+from mixlet.data.censoring import is_censored
+from mixlet.data.rows import as_rows
 from mixlet.losses import MixtureNLL
-from mixlet.network import Network
-from mixlet.rows import as_rows
+from mixlet.network.network import Network
 
 __all__ = ["Clusters", "kmeans", "mixture", "normal"]
+
+# KMeans lowers the process's BLAS limit and then restores it, so two at once would leave it low.
+_LIMITS = threading.Lock()
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(
+        before=_LIMITS.acquire, after_in_parent=_LIMITS.release, after_in_child=_LIMITS.release
+    )
 
 
 def normal(net: Network, std: float | Mapping[str, float] = 1.0, random_state: Seed = None) -> None:
@@ -71,7 +78,7 @@ def mixture(net: Network, weights: ArrayLike, means: ArrayLike, scales: ArrayLik
     weights = _parameter(weights, "weights", [(K,)], positive=True)
     means = _parameter(means, "means", [(K,), (K, 1)] if L == 1 else [(K, L)], positive=False)
     scales = _parameter(scales, "scales", [(K,), (K, L)], positive=True)
-    biases = loss._outputs_for(
+    biases = loss.outputs_for(
         weights / weights.sum(), means.reshape(K, L), np.broadcast_to(scales.reshape(K, -1), (K, L))
     )
     topology = net.topology
@@ -132,7 +139,7 @@ def kmeans(
     """
     loss = _mixture_loss(net)
     K, L = loss.n_components, loss.n_targets
-    targets = loss._typical_values(T, "T")
+    targets = loss.typical_targets(T, "T")
     is_known = ~np.isnan(targets)
     if L == 1 and not is_censored(T):
         _checks.finite(T, "T")
@@ -168,8 +175,6 @@ def kmeans(
 
 
 def _cluster(points: Array, counts: Array, n_clusters: int, random: np.random.Generator) -> Array:
-    from sklearn.cluster import KMeans
-
     # Merging equal rows makes a weight of 3 and three copies the very same problem.
     used = counts > 0
     order = np.lexsort(points[used].T[::-1])  # several times faster than np.unique by rows
@@ -177,11 +182,33 @@ def _cluster(points: Array, counts: Array, n_clusters: int, random: np.random.Ge
     starts = np.flatnonzero(np.r_[True, (ordered[1:] != ordered[:-1]).any(axis=1)])
     distinct, totals = ordered[starts], np.add.reduceat(counts[used][order], starts)
     center, scale = _moments(distinct, totals)
-    model = KMeans(min(n_clusters, len(distinct)), n_init=3, random_state=random.integers(2**31))
+    return _k_means(
+        (distinct - center) / scale, totals, n_clusters, 3, random, (points - center) / scale
+    )
+
+
+def cluster_labels(points: Array, n_clusters: int, seed: int) -> Array:
+    """Return the (n,) clusters of (n, any) points, from one quick run of k-means."""
+    distinct, totals = np.unique(points, axis=0, return_counts=True)
+    return _k_means(distinct, totals, n_clusters, 1, np.random.default_rng(seed), points)
+
+
+def _k_means(
+    distinct: Array,
+    totals: Array,
+    n_clusters: int,
+    n_runs: int,
+    random: np.random.Generator,
+    points: Array,
+) -> Array:
+    from sklearn.cluster import KMeans
+
+    model = KMeans(
+        min(n_clusters, len(distinct)), n_init=n_runs, random_state=random.integers(2**31)
+    )
     # With more threads the result would depend on their number, and could hang after a fork.
-    with _thread_pools().limit(limits=1, user_api="openmp"):
-        model.fit((distinct - center) / scale, sample_weight=totals)
-        return np.asarray(model.predict((points - center) / scale))
+    with _LIMITS, _thread_pools().limit(limits=1):
+        return np.asarray(model.fit(distinct, sample_weight=totals).predict(points))
 
 
 @cache

@@ -3,8 +3,6 @@
 In each, `dist` is a `Mixture` of n rows, `y` has shape (n,) or (n, L), and `sample_weight` (n,).
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
@@ -22,12 +20,12 @@ __all__ = ["coverage", "coverage_scorer", "crps", "crps_scorer", "nll", "nll_sco
 
 def nll(dist: Mixture, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
     """Return the mean negative log-likelihood, joint over the targets; lower is better."""
-    return -_average(dist.logpdf(y), sample_weight)
+    return -average(dist.logpdf(y), sample_weight)
 
 
 def crps(dist: Mixture, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
     """Return the mean continuous ranked probability score, in y's units; lower is better."""
-    return _average(dist.crps(y), sample_weight)
+    return average(dist.crps(y), sample_weight)
 
 
 def pit(dist: Mixture, y: ArrayLike) -> Array:
@@ -40,7 +38,7 @@ def coverage(
 ) -> float:
     """Return the fraction of targets within the central intervals of probability `level`."""
     level = _checks.number(level, "level", below=1)
-    return _average(abs(pit(dist, y) - 0.5) <= level / 2, sample_weight)
+    return average(abs(pit(dist, y) - 0.5) <= level / 2, sample_weight)
 
 
 @dataclass(frozen=True)
@@ -86,7 +84,8 @@ def coverage_scorer(level: float = 0.9) -> Callable[..., float]:
     return _Scorer(_CoverageError(level))
 
 
-def _average(scores: Array, sample_weight: ArrayLike | None) -> float:
+def average(scores: Array, sample_weight: ArrayLike | None) -> float:
+    """Return the weighted mean of the rows' scores."""
     if sample_weight is None:
         return float(scores.mean())
     weights = _checks.sample_weights(sample_weight, len(scores))

@@ -1,7 +1,5 @@
 """The options of each solver. `mixlet.train` runs them."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -14,9 +12,9 @@ from mixlet._checks import Array
 
 __all__ = ["SCG", "SGD", "Adam"]
 
-# Takes a batch size, and whether threads share even a small batch. A function, so that a solver
-# with no batches draws no random numbers.
-_MakeBatching = Callable[[int, bool], "_core.Batching"]
+# Takes a batch size, whether threads share even a small batch, and the dropout. A function, so that
+# a solver with no batches draws no random numbers.
+type _MakeBatching = Callable[[int, bool, float], _core.Batching]
 
 
 @dataclass(frozen=True)
@@ -43,7 +41,8 @@ class SCG:
             _checks.count(self.restart_every, "restart_every")
         _checks.number(self.gradient_tolerance, "gradient_tolerance")
 
-    def _core_options(self, is_bias: Array, batching: _MakeBatching | None = None) -> _core._Solver:
+    def core_options(self, is_bias: Array, batching: _MakeBatching | None = None) -> _core.Solver:
+        """Return the options in the core's form."""
         return _core.ScgOptions(self.restart_every or len(is_bias), self.gradient_tolerance)
 
 
@@ -67,13 +66,14 @@ class SGD:
         _checks.number(self.learning_rate, "learning_rate", positive=True)
         _checks.count(self.batch_size, "batch_size")
 
-    def _core_options(self, is_bias: Array, batching: _MakeBatching) -> _core._Solver:
-        return _core.SgdOptions(batching(self.batch_size, True), self.learning_rate)
+    def core_options(self, is_bias: Array, batching: _MakeBatching) -> _core.Solver:
+        """Return the options in the core's form."""
+        return _core.SgdOptions(batching(self.batch_size, True, 0), self.learning_rate)
 
 
 @dataclass(frozen=True)
 class Adam:
-    """Adam (Kingma and Ba, 2015) on shuffled batches, with betas 0.9 and 0.999 and epsilon 1e-8.
+    """Adam (Kingma and Ba, 2015) on shuffled batches, with a first beta of 0.9 and epsilon 1e-8.
 
     Each call of `train` starts the moments and the schedule afresh.
 
@@ -93,6 +93,11 @@ class Adam:
     averaging : float
         The memory, such as 0.99, of a running average of the weights. The network then gets, and is
         validated with, the average.
+    beta2 : float
+        The memory of the running mean square of the gradient.
+    dropout : float
+        The share of the hidden units, identity and sine units aside, that each row of a batch goes
+        without.
     """
 
     learning_rate: float = 0.01
@@ -102,36 +107,58 @@ class Adam:
     warmup: float = 0.0
     clip_norm: float | None = None
     averaging: float = 0.0
+    beta2: float = 0.999
+    dropout: float = 0.0
     default_max_iter: ClassVar[int] = 200
-    _shares_batches: ClassVar[bool] = True
 
     def __post_init__(self) -> None:
         _checks.number(self.learning_rate, "learning_rate", positive=True)
         _checks.count(self.batch_size, "batch_size")
         _checks.number(self.decoupled_decay, "decoupled_decay")
         _checks.choice(self.schedule, "schedule", ["cosine", "constant"])
-        _checks.number(self.warmup, "warmup", below=1)
-        _checks.number(self.averaging, "averaging", below=1)
+        for name in "warmup", "averaging", "beta2", "dropout":
+            _checks.number(getattr(self, name), name, below=1)
         if self.clip_norm is not None:
             _checks.number(self.clip_norm, "clip_norm", positive=True)
 
-    def _core_options(self, is_bias: Array, batching: _MakeBatching) -> _core._Solver:
+    def core_options(self, is_bias: Array, batching: _MakeBatching) -> _core.Solver:
+        """Return the options in the core's form."""
+        return self._options(batching(self.batch_size, True, self.dropout), is_bias, 0, 0)
+
+    def _options(
+        self, batching: _core.Batching, is_spared: Array, n_sparse: int, lasso: float
+    ) -> _core.Solver:
         return _core.AdamOptions(
-            batching(self.batch_size, self._shares_batches),
+            batching,
             self.learning_rate,
             self.warmup,
             self.schedule == "cosine",
             self.decoupled_decay,
-            np.flatnonzero(is_bias).tolist(),
+            np.flatnonzero(is_spared).tolist(),
             math.inf if self.clip_norm is None else self.clip_norm,
             self.averaging,
+            self.beta2,
+            n_sparse,
+            lasso,
         )
 
 
+@dataclass(frozen=True)
 class MemberAdam(Adam):
-    """For networks that train side by side, where cutting up a small batch only costs time."""
+    """For networks that train side by side, where cutting up a small batch only costs time.
 
-    _shares_batches = False
+    The first `n_spared` weights do not decay. The first `n_gates` of those get a penalty of `lasso`
+    times their size, beside the mean error.
+    """
+
+    n_spared: int = 0
+    n_gates: int = 0
+    lasso: float = 0.0
+
+    def core_options(self, is_bias: Array, batching: _MakeBatching) -> _core.Solver:
+        is_spared = is_bias | (np.arange(len(is_bias)) < self.n_spared)
+        batches = batching(self.batch_size, False, self.dropout)
+        return self._options(batches, is_spared, self.n_gates, self.lasso)
 
 
 Solver = SCG | SGD | Adam

@@ -1,7 +1,5 @@
 """Reaching a model through scikit-learn's wrappers."""
 
-from __future__ import annotations
-
 from typing import Any
 
 from mixlet.mixture import Mixture

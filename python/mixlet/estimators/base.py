@@ -1,9 +1,6 @@
 """What the three estimators share: checking data, fitting an ensemble, and saving it."""
 
-from __future__ import annotations
-
-import warnings
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from os import PathLike
 from typing import TYPE_CHECKING, Any, Self
 
@@ -12,19 +9,20 @@ from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from mixlet import _checks, _core, files
+from mixlet import _checks, _threads, files
 from mixlet._checks import Array, Seed
-from mixlet.estimators import exporting, policy, tables
-from mixlet.estimators.copies import merge_copies
-from mixlet.estimators.inputs import Inputs
-from mixlet.estimators.model import Member, Model
-from mixlet.estimators.race import Race
-from mixlet.estimators.rows import Rows
-from mixlet.estimators.targets import Targets
-from mixlet.estimators.tasks import Task
-from mixlet.graph import widths_of
-from mixlet.network import Network
-from mixlet.operations import Program
+from mixlet.data.dataset import Dataset
+from mixlet.data.schema import Schema
+from mixlet.data.table import Table
+from mixlet.ensemble.fitting import HeldOut, fit_ensemble
+from mixlet.ensemble.recipes import Settings
+from mixlet.export.operations import Program
+from mixlet.heads.base import Head
+from mixlet.model import exporting
+from mixlet.model.model import Member, Model
+from mixlet.network.dask_arrays import lazy_on_dask
+from mixlet.network.graph import widths_of
+from mixlet.network.network import Network
 from mixlet.solvers import Solver
 
 if TYPE_CHECKING:
@@ -32,7 +30,7 @@ if TYPE_CHECKING:
 
 #: For the docstring of each estimator.
 SHARED_DOC = """hidden : sequence of int, optional
-        The width of each hidden layer, for every member. By default, several shapes compete.
+        The width of each hidden layer, for every member. By default, recipes have their own.
     activation : {"identity", "tanh", "sigmoid", "relu", "silu"}, optional
     solver : {"adam", "scg", "sgd"}, or an instance from `mixlet.solvers`, optional
         If set, all members are plain networks trained this way. SCG trains on all the rows, under
@@ -43,8 +41,15 @@ SHARED_DOC = """hidden : sequence of int, optional
         Passes over the data, or iterations of SCG. By default it suits the data's size.
     n_members : int, optional
         The number of networks. By default it suits the data's size.
+    effort : float
+        It multiplies the budget for training, which depends on the data and never on the clock.
+    cv : int, "time", a scikit-learn splitter, or (training, held-out) index pairs, optional
+        The folds on which members are judged. By default they follow the data; see `folds_`.
+        "time" judges only on rows that come after the training rows.
+    categorical_features : list of names or positions, optional
+        Columns of numbers or dates that hold codes, and so have no order.
     warm_start : bool
-        Whether `fit` goes on from the fitted networks, with their scaling.
+        Whether `fit` goes on from the fitted networks, wherever they suit the new data.
     progress : bool, optional
         Whether to show a bar. By default, only on long fits in a terminal or a notebook.
     n_threads : int, optional
@@ -57,19 +62,26 @@ SHARED_DOC = """hidden : sequence of int, optional
         Each has a `network`, its `history`, its `weight`, its `features` and its `recipe`.
     networks_ : list of Network
     histories_ : list of dict
+    held_out_rows_ : ndarray of shape (m,)
+        The ascending positions of the training rows that some members did not train on: all that
+        count, up to 50,000. The rows of `X_val` follow those of `X`. It is not saved.
+    folds_ : str
+        Which rows were held out together, and why.
     n_iter_ : int
         The most iterations that a member was trained for.
     n_features_in_ : int
     feature_names_in_ : ndarray of shape (n_features_in_,)
         If `X` had names."""
 
-_FITTED = ("model_", "n_features_in_", "feature_names_in_", "classes_")
+_FITTED = ("model_", "n_features_in_", "feature_names_in_")
 
 
 class NetEstimator(BaseEstimator):
     """An ensemble of networks on raw data."""
 
     model_: Model
+    _held_out_: Any
+    _head_type: type[Head]
 
     def __init__(
         self,
@@ -80,6 +92,9 @@ class NetEstimator(BaseEstimator):
         weight_decay: Any = None,
         max_iter: int | None = None,
         n_members: int | None = None,
+        effort: float = 1.0,
+        cv: Any = None,
+        categorical_features: Any = None,
         warm_start: bool = False,
         progress: bool | None = None,
         n_threads: int | None = None,
@@ -91,6 +106,9 @@ class NetEstimator(BaseEstimator):
         self.weight_decay = weight_decay
         self.max_iter = max_iter
         self.n_members = n_members
+        self.effort = effort
+        self.cv = cv
+        self.categorical_features = categorical_features
         self.warm_start = warm_start
         self.progress = progress
         self.n_threads = n_threads
@@ -101,6 +119,7 @@ class NetEstimator(BaseEstimator):
         X: Any,
         y: Any,
         sample_weight: ArrayLike | None = None,
+        groups: ArrayLike | None = None,
         *,
         X_val: Any = None,
         y_val: Any = None,
@@ -111,13 +130,15 @@ class NetEstimator(BaseEstimator):
         Parameters
         ----------
         X : array_like or data frame of shape (n, n_features)
-            In any units. NaN is a missing value. Columns of a frame may be categorical.
+            Numbers in any units, text, categories, dates and gaps.
         y : array_like of shape (n,), or for regression (n, n_targets)
         sample_weight : array_like of shape (n,), optional
             How many times each row counts.
+        groups : array_like of shape (n,), optional
+            Labels, such as each row's subject. A group's rows are held out together, so the model
+            is judged as it will do on new groups.
         X_val, y_val, sample_weight_val : optional
-            Rows to validate on. By default each member holds out its own random part of `X`, which
-            is too optimistic for rows in time order.
+            Rows to judge every member on, in place of folds.
 
         Returns
         -------
@@ -131,7 +152,7 @@ class NetEstimator(BaseEstimator):
             raise ValueError("X_val and y_val must be given together")
         before = dict(vars(self))
         try:
-            self.model_ = self._fit_model((X, y, sample_weight), (X_val, y_val, sample_weight_val))
+            self._fit(X, y, sample_weight, groups, (X_val, y_val, sample_weight_val))
         except BaseException:
             self.__dict__ = before
             raise
@@ -157,6 +178,49 @@ class NetEstimator(BaseEstimator):
         """The most iterations that a member was trained for."""
         return max(len(history["error"]) for history in self.histories_)
 
+    @property
+    def held_out_rows_(self) -> Array:
+        """The positions of the training rows that have a held-out prediction."""
+        return self._held_out.rows
+
+    @property
+    def folds_(self) -> str:
+        """Which rows were held out together, and why."""
+        return self._model.folds
+
+    @lazy_on_dask
+    def novelty(self, X: Any) -> Array:
+        """Say how unlike the training data each row is.
+
+        Parameters
+        ----------
+        X : array_like or data frame of shape (n, n_features)
+
+        Returns
+        -------
+        ndarray of shape (n,)
+            The share of held-out rows that looked more familiar: uniform on data like the training
+            data, and 1 for a row that is far from it, or has a gap or a level that it lacked.
+        """
+        if (doubt := self._model.doubt) is None:
+            raise ValueError("this model is from a file of format 1, and has no novelty; fit again")
+        chunks, n_threads = self._model.chunks(self._matrix(X)), _threads.count(self.n_threads)
+        return np.concatenate([doubt.novelty(rows, n_threads) for rows in chunks])
+
+    def numeric_inputs(self, X: Any) -> Array:
+        """Turn a table into the inputs of an export: a level becomes its code, a date its seconds.
+
+        Parameters
+        ----------
+        X : array_like or data frame of shape (n, n_features)
+
+        Returns
+        -------
+        ndarray of shape (n, n_features)
+            In float64, and row-major.
+        """
+        return np.array(self._matrix(X), dtype=np.float64, order="C")
+
     def save(self, path: str | PathLike[str]) -> None:
         """Write the estimator to a file for `mixlet.load`. A failure leaves an earlier file intact.
 
@@ -171,8 +235,8 @@ class NetEstimator(BaseEstimator):
         """Write the whole model as source text that needs no mixlet.
 
         It defines ``mixlet_predict``, which goes from raw inputs to the prediction, the class
-        probabilities or the mixture's parameters. A gap is NaN, and a category is its code, which a
-        comment lists.
+        probabilities or the mixture's parameters. `numeric_inputs` makes those inputs from a table,
+        and a comment says how.
 
         Parameters
         ----------
@@ -205,15 +269,42 @@ class NetEstimator(BaseEstimator):
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = True
+        tags.input_tags.categorical = True
         return tags
 
     def __sklearn_is_fitted__(self) -> bool:
         return "model_" in vars(self)
 
-    def _read_targets(self, y: Any, inputs: Inputs, earlier: Model | None) -> Targets:
-        raise NotImplementedError
+    def record(self) -> dict[str, Any]:
+        """Return what a model file holds."""
+        parameters = self.get_params(deep=False)
+        if not isinstance(self.random_state, int | np.integer):
+            parameters["random_state"] = None
+        if not isinstance(self.cv, int | np.integer | str):
+            parameters["cv"] = None
+        if isinstance(names := self.categorical_features, Iterable) and not isinstance(names, str):
+            parameters["categorical_features"] = list(names)
+        return {"parameters": parameters, **{n: v for n, v in vars(self).items() if n in _FITTED}}
 
-    def _task(self, targets: Targets, rows: Rows, seed: int, earlier: Model | None) -> Task:
+    @classmethod
+    def from_record(cls, record: dict[str, Any]) -> Self:
+        """Rebuild an estimator from what `record` gave."""
+        estimator = cls(**record["parameters"])
+        for name in set(_FITTED) & set(record):
+            setattr(estimator, name, record[name])
+        model = estimator.model_
+        if len(model.schema.columns) != estimator.n_features_in_:
+            raise ValueError("its numbers of columns do not agree")
+        if not isinstance(model.head, cls._head_type):
+            raise ValueError("its model is that of another kind of estimator")
+        # One prediction exercises every part, so a malformed file fails here and not later.
+        rows = np.repeat([[0.0], [np.nan]], estimator.n_features_in_, axis=1)
+        model.answer(rows, 1)
+        if model.doubt is not None:
+            model.doubt.novelty(rows, 1)
+        return estimator
+
+    def _make_head(self, y: Any, y_val: Any, data: Dataset, earlier: Model | None) -> Head:
         raise NotImplementedError
 
     @property
@@ -222,119 +313,69 @@ class NetEstimator(BaseEstimator):
             check_is_fitted(self)
         return self.model_
 
-    def _fit_model(self, training: tuple[Any, Any, Any], held_out: tuple[Any, Any, Any]) -> Model:
-        settings = policy.Settings(
+    @property
+    def _held_out(self) -> HeldOut:
+        check_is_fitted(self)
+        if vars(self).get("_held_out_") is None:
+            raise AttributeError(
+                "this model has no held-out predictions: they are not saved, and need a fit that "
+                "holds rows out. Fit again"
+            )
+        return self._held_out_
+
+    def _fit(self, X: Any, y: Any, weights: Any, groups: Any, given: tuple[Any, Any, Any]) -> None:
+        settings = Settings(
             None if self.hidden is None else tuple(widths_of(self.hidden)),
             self.activation,
             self.solver,
             self.weight_decay,
             None if self.max_iter is None else _checks.count(self.max_iter, "max_iter"),
+            None if self.n_members is None else _checks.count(self.n_members, "n_members", 1, 1000),
+            _checks.number(self.effort, "effort", positive=True),
         )
-        if (n_members := self.n_members) is not None:
-            n_members = _checks.count(n_members, "n_members", high=1000)
-        n_threads = _checks.threads(self.n_threads) or _core.default_thread_count()
         earlier = vars(self).get("model_") if self.warm_start else None
+        table = self._table(X, "X", reset=earlier is None)
+        schema = Schema.infer(table, self.categorical_features)
+        data = Dataset.read(schema, table, X, y, weights, groups)
+        head = self._make_head(y, given[1], data, earlier)
+        data, cv = head.encode(y, "y", data), self.cv
+        if given[0] is not None:
+            if cv is not None:
+                raise ValueError("give either cv or X_val, since each says what to hold out")
+            validation = Dataset.read(schema, self._table(given[0], "X_val"), *given)
+            cv = head.encode(given[1], "y_val", validation)
+        elif hasattr(cv, "get_n_splits"):
+            cv = cv.split(X, y, groups)
         seed = earlier.seed if earlier else _checks.seed(self.random_state)
+        starts, n_threads = earlier.members if earlier else [], _threads.count(self.n_threads)
+        self.model_, self._held_out_ = fit_ensemble(
+            head, data, cv, settings, starts, seed, n_threads, self.progress
+        )
 
-        categories = earlier.categories if earlier else tables.find_categories(training[0])
-        matrix, counts = self._read_rows(training, categories, "", reset=earlier is None)
-        inputs = Inputs(matrix, counts, categories)
-        targets = self._read_targets(training[1], inputs, earlier)
-        rows = merge_copies(_tame_rows(inputs, training[1], "y", targets), categories)
-        validation = None
-        if held_out[0] is not None:
-            X_val, counts = self._read_rows(held_out, categories, "_val", reset=False)
-            validation = _tame_rows(
-                Inputs(X_val, counts, categories), held_out[1], "y_val", targets
-            )
+    def _table(self, X: Any, name: str, reset: bool = False) -> Table:
+        """Open a table. scikit-learn's check of its columns is slow, so it runs only if need be."""
+        table, names = Table(X, name), vars(self).get("feature_names_in_")
+        is_alike = (
+            not reset
+            and table.shape[1] == self.n_features_in_
+            and (not table.is_frame if names is None else names.tolist() == table.labels)
+        )
+        if not is_alike:
+            columns = X if table.is_frame else np.empty((0, table.shape[1]))
+            validate_data(self, columns, reset=reset, skip_check_array=True)
+        return table
 
-        n_folds = earlier.n_folds if earlier else policy.n_folds(len(rows))
-        task: Task | None = self._task(targets, rows, seed, earlier)
-        while task is not None:
-            sizes = len(rows), len(inputs.plain), task.loss.n_outputs
-            recipes = policy.recipes(settings, *sizes, task.evidence_loss)
-            race = Race(task, inputs, rows, validation, seed, n_folds, n_threads)
-            members = race.run(
-                recipes, n_members, earlier.members if earlier else [], self.progress
-            )
-            task = task.enlarged(members, rows)
-        units = targets.center, targets.scale, targets.families
-        return Model(matrix.shape[1], categories, members, *units, seed, n_folds)
-
-    def _read_rows(
-        self, given: tuple[Any, Any, Any], categories: tables.Categories, suffix: str, reset: bool
-    ) -> tuple[Array, Array | None]:
-        """Return the matrix and the weights of (X, y, sample_weight), whose names end alike."""
-        X, y, sample_weight = given
-        matrix = self._read_inputs(X, categories, "X" + suffix, reset)
-        shape = y.shape if hasattr(y, "shape") else np.asarray(y, dtype=object).shape
-        if shape[:1] != (len(matrix),):
-            raise ValueError(f"X{suffix} has {len(matrix)} rows, but y{suffix} has shape {shape}")
-        if sample_weight is None:
-            return matrix, None
-        counts = _checks.sample_weights(sample_weight, len(matrix), "sample_weight" + suffix)
-        return matrix, counts / min(1, counts[counts > 0].mean())  # fractions would mean no data
-
-    def _read_inputs(self, X: Any, categories: tables.Categories, name: str, reset: bool) -> Array:
-        # Names are checked before the columns are read, and a count once there is a table to count.
-        is_frame = tables.is_frame(X)
-        matrix = X if is_frame else tables.as_matrix(X, categories, name)
-        if (
-            reset
-            or is_frame
-            or "feature_names_in_" in vars(self)
-            or matrix.shape[1] != self.n_features_in_
-        ):
-            validate_data(self, matrix, reset=reset, skip_check_array=True)
-        return tables.as_matrix(X, categories, name) if is_frame else matrix
-
-    def _inputs(self, X: Any) -> Array:
+    def _matrix(self, X: Any) -> Array:
         """Return the matrix of columns to predict from."""
-        return self._read_inputs(X, self._model.categories, "X", reset=False)
+        return self._model.schema.read(self._table(X, "X"))
+
+    def _answer(self, X: Any) -> Any:
+        return self._model.answer(self._matrix(X), _threads.count(self.n_threads))
+
+    def _answers(self, matrix: Array) -> Iterator[Any]:
+        model, n_threads = self._model, _threads.count(self.n_threads)
+        return (model.answer(rows, n_threads) for rows in model.chunks(matrix))
 
     def _program(self) -> Program:
-        named = {"inputs": "feature_names_in_", "classes": "classes_"}
-        notes = {
-            note: list(map(str, getattr(self, name)))
-            for note, name in named.items()
-            if hasattr(self, name)
-        }
-        return exporting.program(self._model, notes)
-
-    def _record(self) -> dict[str, Any]:
-        parameters = self.get_params(deep=False)
-        if not isinstance(self.random_state, int | np.integer):
-            parameters["random_state"] = None
-        return {"parameters": parameters, **{n: v for n, v in vars(self).items() if n in _FITTED}}
-
-    @classmethod
-    def _from_record(cls, record: dict[str, Any]) -> Self:
-        estimator = cls(**record["parameters"])
-        for name in set(_FITTED) & set(record):
-            setattr(estimator, name, record[name])
-        model = estimator.model_
-        if model.n_columns != estimator.n_features_in_:
-            raise ValueError("its numbers of columns do not agree")
-        # One prediction exercises every part, so a malformed file fails here and not later.
-        estimator._predict(np.broadcast_to(0.0, (1, model.n_columns)))
-        return estimator
-
-    def _predict(self, matrix: Array) -> Array:
-        raise NotImplementedError
-
-
-def _tame_rows(inputs: Inputs, y: Any, name: str, targets: Targets) -> Rows:
-    """Return the rows that count: those with weight, and with no wild value."""
-    T, is_wild = targets.read(y, name, inputs)
-    if is_wild.any():
-        first = int(is_wild.argmax())
-        column = inputs.wild_column[first]
-        warnings.warn(
-            f"{is_wild.sum()} row(s) are left out, because a value lies far beyond all the others; "
-            f"the first is row {first}, in {name if column < 0 else f'input column {column}'}. To "
-            "keep such rows, transform that column, for example by its logarithm",
-            stacklevel=4,
-        )
-    counts = inputs.counts
-    rows = Rows(inputs.X, np.arange(len(T)), T, counts)
-    return rows[~is_wild if counts is None else ~is_wild & (counts > 0)]
+        names = vars(self).get("feature_names_in_")
+        return exporting.program(self._model, {} if names is None else {"inputs": list(names)})

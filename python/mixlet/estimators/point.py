@@ -1,22 +1,18 @@
 """Point regression and classification."""
 
-from __future__ import annotations
-
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from sklearn.base import ClassifierMixin, MultiOutputMixin, RegressorMixin
 
-from mixlet import _checks
 from mixlet._checks import Array
-from mixlet.dask_arrays import lazy_on_dask
+from mixlet.data.dataset import Dataset
 from mixlet.estimators.base import SHARED_DOC, NetEstimator
-from mixlet.estimators.inputs import Inputs
-from mixlet.estimators.model import Model
-from mixlet.estimators.rows import Rows
-from mixlet.estimators.targets import Labels, Numbers, Targets
-from mixlet.estimators.tasks import Classes, Task, Values
-from mixlet.losses import SoftmaxCrossEntropy, SquaredError
+from mixlet.heads.base import Head
+from mixlet.heads.classes import Classes
+from mixlet.heads.points import Points
+from mixlet.model.model import Model
+from mixlet.network.dask_arrays import lazy_on_dask
 
 
 class NetRegressor(MultiOutputMixin, RegressorMixin, NetEstimator):
@@ -28,6 +24,8 @@ class NetRegressor(MultiOutputMixin, RegressorMixin, NetEstimator):
     ----------
     {SHARED_DOC}
     """
+
+    _head_type = Points
 
     @lazy_on_dask
     def predict(self, X: Any) -> Array:
@@ -41,18 +39,11 @@ class NetRegressor(MultiOutputMixin, RegressorMixin, NetEstimator):
         -------
         ndarray of shape (n,), or (n, n_targets)
         """
-        return self._predict(self._inputs(X))
+        values: Array = self._answer(X)
+        return values[:, 0] if values.shape[1] == 1 else values
 
-    def _predict(self, matrix: Array) -> Array:
-        return self.model_.loss._squeeze(
-            self.model_.average(matrix, _checks.threads(self.n_threads))
-        )
-
-    def _read_targets(self, y: Any, inputs: Inputs, earlier: Model | None) -> Targets:
-        return Numbers(y, inputs, earlier)
-
-    def _task(self, targets: Targets, rows: Rows, seed: int, earlier: Model | None) -> Task:
-        return Values(SquaredError(len(targets.center)))
+    def _make_head(self, y: Any, y_val: Any, data: Dataset, earlier: Model | None) -> Head:
+        return Points.fit(y, data)
 
 
 class NetClassifier(ClassifierMixin, NetEstimator):
@@ -66,7 +57,12 @@ class NetClassifier(ClassifierMixin, NetEstimator):
     classes_ : ndarray of shape (n_classes,)
     """
 
-    classes_: Array
+    _head_type = Classes
+
+    @property
+    def classes_(self) -> Array:
+        """The classes, ascending."""
+        return cast(Classes, self._model.head).classes
 
     @lazy_on_dask
     def predict(self, X: Any) -> Array:
@@ -80,7 +76,8 @@ class NetClassifier(ClassifierMixin, NetEstimator):
         -------
         ndarray of shape (n,)
         """
-        return self._predict(self._inputs(X))
+        numbers = [shares.argmax(axis=1) for shares in self._answers(self._matrix(X))]
+        return np.asarray(self.classes_[np.concatenate(numbers)])
 
     @lazy_on_dask
     def predict_proba(self, X: Any) -> Array:
@@ -94,19 +91,7 @@ class NetClassifier(ClassifierMixin, NetEstimator):
         -------
         ndarray of shape (n, n_classes)
         """
-        return self._probabilities(self._inputs(X))
+        return np.asarray(self._answer(X))
 
-    def _probabilities(self, matrix: Array) -> Array:
-        shares = self.model_.average(matrix, _checks.threads(self.n_threads))
-        return np.asarray(shares / shares.sum(axis=1, keepdims=True))
-
-    def _predict(self, matrix: Array) -> Array:
-        return np.asarray(self.classes_[self._probabilities(matrix).argmax(axis=1)])
-
-    def _read_targets(self, y: Any, inputs: Inputs, earlier: Model | None) -> Targets:
-        labels = Labels(y, self.classes_ if earlier else None)
-        self.classes_ = labels.classes
-        return labels
-
-    def _task(self, targets: Targets, rows: Rows, seed: int, earlier: Model | None) -> Task:
-        return Classes(SoftmaxCrossEntropy(len(self.classes_)))
+    def _make_head(self, y: Any, y_val: Any, data: Dataset, earlier: Model | None) -> Head:
+        return Classes.fit(y, self.classes_ if earlier else None)

@@ -1,15 +1,13 @@
 """Programs as one C99 file, which needs only math.h and allocates nothing."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Mapping
 
 import numpy as np
 
 from mixlet._checks import Array
+from mixlet.export.operations import Program, Vector
 from mixlet.export.text import comment_lines, numbers, wrapped
-from mixlet.operations import Program, Vector
 
 _TYPES = {"float64": "double", "float32": "float", "int64": "long", "int32": "long"}
 _FORMULAS = {  # {f} ends the name of a function of floats
@@ -22,11 +20,13 @@ _FORMULAS = {  # {f} ends the name of a function of floats
     "exp": "exp{f}({0})",
     "sqrt": "sqrt{f}({0})",
     "floor": "floor{f}({0})",
+    "sin": "sin{f}({0})",
     "tanh": "tanh{f}({0})",
     "sigmoid": "1 / (1 + exp{f}(-{0}))",
     "relu": "{0} < 0 ? 0 : {0}",
     "if_nan": "isnan({0}) ? {1} : {2}",
     "if_equal": "{0} == {1} ? {2} : {3}",
+    "if_less": "{0} < {1} ? {2} : {3}",
     "cast": "({type}){0}",
 }
 
@@ -91,6 +91,8 @@ class _Function:
         x = self._name(operands[0])
         if vector.operation == "take":
             return [_loop(width, f"{out}[i] = {x}[{self._element(operands[1])}];")]
+        if vector.operation == "lookup":
+            return [_loop(width, f"{out}[i] = {self._name(operands[1])}[(long){x}[i]];")]
         if vector.operation == "join":
             starts = np.cumsum([0, *(part.width for part in operands)])
             return [

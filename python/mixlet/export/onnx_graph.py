@@ -1,7 +1,5 @@
 """Programs as one ONNX model, with a dynamic batch axis."""
 
-from __future__ import annotations
-
 import json
 from collections.abc import Iterable
 from typing import Any
@@ -10,7 +8,7 @@ import numpy as np
 
 from mixlet._checks import Array
 from mixlet.config import __version__
-from mixlet.operations import Program, Vector
+from mixlet.export.operations import Program, Vector
 
 try:
     from onnx import ModelProto, TensorProto, helper, numpy_helper
@@ -27,7 +25,7 @@ _SAME = {
     "maximum": "Max",
     **{
         name: name.title()
-        for name in ("exp", "sqrt", "floor", "tanh", "sigmoid", "relu", "softmax")
+        for name in ("exp", "sqrt", "floor", "sin", "tanh", "sigmoid", "relu", "softmax")
     },
 }
 
@@ -50,7 +48,7 @@ def model(programs: Iterable[Program]) -> ModelProto:
         outputs.append(helper.make_tensor_value_info(name, TensorProto.DOUBLE, ["n", *shape]))
     inputs = [helper.make_tensor_value_info("X", TensorProto.DOUBLE, ["n", merged.n_inputs])]
     result = helper.make_model(
-        helper.make_graph(graph.nodes, "mixlet", inputs, outputs, graph.constants),
+        helper.make_graph(graph.nodes, "mixlet", inputs, outputs, list(graph.constants.values())),
         opset_imports=[helper.make_opsetid("", _OPSET)],
         ir_version=_IR_VERSION,
         producer_name="mixlet",
@@ -63,14 +61,15 @@ def model(programs: Iterable[Program]) -> ModelProto:
 class _Graph:
     def __init__(self) -> None:
         self.nodes: list[Any] = []
-        self.constants: list[TensorProto] = []
+        self.constants: dict[Any, TensorProto] = {}
         self.names: dict[Vector, str] = {}
 
     def name_of(self, operand: Vector | Array) -> str:
         if isinstance(operand, Vector):
             return self.names[operand]
-        self.constants.append(numpy_helper.from_array(operand, f"c{len(self.constants)}"))
-        return self.constants[-1].name
+        if (key := (operand.dtype.name, operand.shape, operand.tobytes())) not in self.constants:
+            self.constants[key] = numpy_helper.from_array(operand, f"c{len(self.constants)}")
+        return self.constants[key].name
 
     def node(self, kind: str, *inputs: str, **attributes: Any) -> str:
         name = f"v{len(self.nodes)}"
@@ -95,6 +94,10 @@ class _Graph:
             case "if_nan":  # only NaN differs from itself; IsNaN on doubles is newer than Equal
                 x, if_nan, otherwise = operands
                 return self.node("Where", self.node("Equal", x, x), otherwise, if_nan)
-            case "if_equal":
-                return self.node("Where", self.node("Equal", *operands[:2]), *operands[2:])
+            case "if_equal" | "if_less":
+                test = self.node(vector.operation.removeprefix("if_").title(), *operands[:2])
+                return self.node("Where", test, *operands[2:])
+            case "lookup":
+                places = self.node("Cast", operands[0], to=TensorProto.INT64)
+                return self.node("Gather", operands[1], places)
         return self.node(_SAME[vector.operation], *operands)

@@ -1,10 +1,8 @@
 """A program as a Python or R function of a matrix of rows, in float64."""
 
-from __future__ import annotations
-
 from mixlet._checks import Array
+from mixlet.export.operations import Program, Vector
 from mixlet.export.text import comment_lines, numbers, wrapped
-from mixlet.operations import Program, Vector
 
 # In both, a vector is a matrix with one column for each row of the data.
 _FORMULAS = {  # (Python, R)
@@ -18,11 +16,16 @@ _FORMULAS = {  # (Python, R)
     "divide": ("{0} / {1}",) * 2,
     "minimum": ("np.minimum({0}, {1})", "pmin({0}, {1})"),
     "maximum": ("np.maximum({0}, {1})", "pmax({0}, {1})"),
-    **{name: (f"np.{name}({{0}})", f"{name}({{0}})") for name in ("exp", "sqrt", "floor", "tanh")},
+    **{
+        name: (f"np.{name}({{0}})", f"{name}({{0}})")
+        for name in ("exp", "sqrt", "floor", "sin", "tanh")
+    },
     "sigmoid": ("np.exp(-np.logaddexp(0, -{0}))", "1 / (1 + exp(-{0}))"),
     "relu": ("np.maximum({0}, 0)", "pmax({0}, 0)"),
     "if_nan": ("np.where(np.isnan({0}), {1}, {2})", "ifelse(is.na({0}), {1}, {2})"),
     "if_equal": ("np.where({0} == {1}, {2}, {3})", "ifelse({0} == {1}, {2}, {3})"),
+    "if_less": ("np.where({0} < {1}, {2}, {3})", "ifelse({0} < {1}, {2}, {3})"),
+    "lookup": ("{1}[{0}.astype(int), 0]", "array({1}[as.vector({0}) + 1], dim({0}))"),
     "cast": ("{0}",) * 2,
     "take": ("{0}[{1}[:, 0].astype(int)]", "{0}[{1} + 1, , drop = FALSE]"),
     "join": ("np.vstack([{all}])", "rbind({all})"),
@@ -42,6 +45,7 @@ def source_text(program: Program, language: str) -> str:
     is_r = language == "r"
     names = {vector: f"v{number}" for vector, number in program.variables().items()}
     constants: list[str] = []
+    known: dict[tuple[str, bytes], str] = {}
     body = []
 
     def name_of(operand: Vector | Array) -> str:
@@ -49,7 +53,10 @@ def source_text(program: Program, language: str) -> str:
             return names[operand]
         if not operand.ndim:
             return numbers(operand)[0]
-        name, digits = f"c{len(constants)}", wrapped(numbers(operand), " ")
+        if (key := (operand.dtype.name, operand.tobytes())) in known:
+            return known[key]
+        name = known[key] = f"c{len(constants)}"
+        digits = wrapped(numbers(operand), " ")
         # As text, since both languages are slow to parse a long list of literals.
         constants.append(
             f'environment(mixlet_predict)${name} <- scan(quiet = TRUE, text = "\n{digits}")'

@@ -1,15 +1,14 @@
 """What the writers of source text share."""
 
-from __future__ import annotations
-
 import json
 import textwrap
+from string.templatelib import Template
 
 import numpy as np
 
 from mixlet import _checks
 from mixlet._checks import Array
-from mixlet.operations import Program
+from mixlet.export.operations import Program
 
 
 def language(name: str) -> str:
@@ -19,11 +18,15 @@ def language(name: str) -> str:
     )
 
 
+def comment(template: Template) -> str:
+    """Return the text of a comment. Its values become JSON in ASCII, and so cannot leave it."""
+    line = "".join(part if isinstance(part, str) else json.dumps(part.value) for part in template)
+    return line.replace("?", "\\u003f").replace("*", "\\u002a")  # C reads ?? as a trigraph
+
+
 def comment_lines(program: Program) -> list[str]:
-    """Return the program's notes. As JSON in ASCII, users' names cannot leave a comment."""
-    lines = [f"{key}: {json.dumps(value)}" for key, value in program.notes.items()]
-    # C reads ?? as the start of a trigraph.
-    return [line.replace("?", "\\u003f").replace("*", "\\u002a") for line in lines]
+    """Return the program's notes."""
+    return [f"{key}: " + comment(t"{value}") for key, value in program.notes.items()]
 
 
 def numbers(array: Array, suffix: str = "") -> list[str]:

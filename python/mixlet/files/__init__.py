@@ -1,7 +1,5 @@
 """Saving and loading models. docs/file-format.md describes the file."""
 
-from __future__ import annotations
-
 from os import PathLike
 from typing import Any
 

@@ -1,7 +1,5 @@
 """The bytes of a model file: a preamble, a JSON header, raw arrays and a checksum."""
 
-from __future__ import annotations
-
 import hashlib
 import json
 import os
@@ -12,17 +10,19 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 _MAGIC = b"\x89MIXLET\n"
 _PREAMBLE = struct.Struct("<8sQQQ")  # magic, version, and the sizes of the header and the arrays
 _CHECKSUM_SIZE = hashlib.sha256().digest_size
 
 
-def write(path: str | PathLike[str], header: Any, arrays: bytes) -> None:
+def write(
+    path: str | PathLike[str], header: Any, arrays: bytes, version: int = FORMAT_VERSION
+) -> None:
     """Write beside the target, and rename: a reader sees the old file or the new, never a part."""
     text = json.dumps(header, allow_nan=False, separators=(",", ":")).encode("ascii")
-    content = _PREAMBLE.pack(_MAGIC, FORMAT_VERSION, len(text), len(arrays)) + text + arrays
+    content = _PREAMBLE.pack(_MAGIC, version, len(text), len(arrays)) + text + arrays
     target = Path(os.path.realpath(path))
     if not target.parent.is_dir():
         raise FileNotFoundError(f"there is no folder {str(target.parent)!r}")
@@ -42,16 +42,16 @@ def write(path: str | PathLike[str], header: Any, arrays: bytes) -> None:
         draft.unlink(missing_ok=True)
 
 
-def read(path: str | PathLike[str]) -> tuple[Any, memoryview]:
-    """Return the header and the arrays' bytes."""
+def read(path: str | PathLike[str]) -> tuple[Any, memoryview, int]:
+    """Return the header, the arrays' bytes and the format version."""
     with open(path, "rb") as file:
         preamble = file.read(_PREAMBLE.size)
         if len(preamble) < _PREAMBLE.size or not preamble.startswith(_MAGIC):
             raise ValueError("it is not a mixlet model file, or is cut short")
         _, version, header_size, arrays_size = _PREAMBLE.unpack(preamble)
-        if version != FORMAT_VERSION:
+        if not 1 <= version <= FORMAT_VERSION:
             raise ValueError(
-                f"it has format version {version}, and this release reads version "
+                f"it has format version {version}, and this release reads up to "
                 f"{FORMAT_VERSION}; a newer file needs a newer mixlet"
             )
         expected = _PREAMBLE.size + header_size + arrays_size + _CHECKSUM_SIZE
@@ -60,4 +60,4 @@ def read(path: str | PathLike[str]) -> tuple[Any, memoryview]:
         body, checksum = file.read(header_size + arrays_size), file.read()
     if hashlib.sha256(preamble + body).digest() != checksum:
         raise ValueError("it is damaged: its checksum does not match")
-    return json.loads(body[:header_size]), memoryview(body)[header_size:]
+    return json.loads(body[:header_size]), memoryview(body)[header_size:], version

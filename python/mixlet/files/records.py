@@ -1,10 +1,8 @@
 """Models as JSON records and arrays. A file can name only the types that are listed here.
 
 A record's keys are its class's fields, so renaming one changes the format: raise FORMAT_VERSION,
-and migrate older records on reading. The fixtures in tests/models guard this.
+and add a migration. The fixtures in tests/models guard this.
 """
-
-from __future__ import annotations
 
 import dataclasses
 import math
@@ -14,8 +12,10 @@ from typing import Any
 
 import numpy as np
 
+from mixlet.files.migrations import MIGRATIONS
+
 _MODELS = {
-    "Network": "network",
+    "Network": "network.network",
     **dict.fromkeys(["MDNRegressor", "NetRegressor", "NetClassifier"], "estimators"),
 }
 _MODULES = {
@@ -24,10 +24,15 @@ _MODULES = {
         ["SquaredError", "BinaryCrossEntropy", "SoftmaxCrossEntropy", "MixtureNLL"], "losses"
     ),
     **dict.fromkeys(["SCG", "SGD", "Adam"], "solvers"),
-    **dict.fromkeys(["Model", "Member"], "estimators.model"),
+    **dict.fromkeys(["Model", "Member"], "model.model"),
+    **dict.fromkeys(["Doubt", "Distance", "Probe"], "model.doubt"),
+    "Sharing": "model.worlds",
+    **dict.fromkeys(["Schema", "Column"], "data.schema"),
+    **dict.fromkeys(["Features", "Curve"], "data.rows"),
+    **{name: f"heads.{name.lower()}" for name in ("Points", "Classes", "Densities")},
     **dict.fromkeys(["Normal", "StudentT", "LogNormal", "VonMises"], "families"),
-    "Evidence": "evidence",
-    "Topology": "topology",
+    "Evidence": "training.evidence",
+    "Topology": "network.topology",
 }
 _DTYPES = ("<f8", "<f4", "<i4")
 
@@ -44,13 +49,11 @@ def encode(model: Any) -> tuple[Any, bytes]:
         if value is None or isinstance(value, bool | int | float | str):
             return value
         if isinstance(value, np.ndarray):
-            dtype = value.dtype.newbyteorder("<")
-            if dtype.str not in _DTYPES:
-                return {
-                    "type": "labels",
-                    "dtype": value.dtype.name if dtype.kind != "U" else "str",
-                    "items": visit(value.tolist()),
-                }
+            kind = value.dtype.kind
+            if kind == "T" or (dtype := value.dtype.newbyteorder("<")).str not in _DTYPES:
+                items = value.astype(np.int64) if kind in "mM" else value
+                name = {"U": "str", "T": "T"}.get(kind, value.dtype.name)
+                return {"type": "labels", "dtype": name, "items": visit(items.tolist())}
             offset = len(arrays)
             arrays.extend(value.astype(dtype).tobytes())
             return {"type": "array", "dtype": dtype.str, "shape": value.shape, "offset": offset}
@@ -68,8 +71,8 @@ def encode(model: Any) -> tuple[Any, bytes]:
     return visit(model), bytes(arrays)
 
 
-def decode(tree: Any, arrays: memoryview) -> Any:
-    """Rebuild a model."""
+def decode(tree: Any, arrays: memoryview, version: int) -> Any:
+    """Rebuild a model from a file of any version."""
     n_read = 0
 
     def array(dtype: str, shape: list[int], offset: int) -> Any:
@@ -102,10 +105,12 @@ def decode(tree: Any, arrays: memoryview) -> Any:
         if name in builders:
             return builders[name](**fields)
         cls = _class_named(name)
-        return cls._from_record(fields) if hasattr(cls, "_from_record") else cls(**fields)
+        return cls.from_record(fields) if hasattr(cls, "from_record") else cls(**fields)
 
     if not isinstance(tree, dict) or tree.get("type") not in _MODELS:
         raise ValueError("it holds no network or estimator")
+    for older in range(version, len(MIGRATIONS) + 1):
+        tree = MIGRATIONS[older](tree)
     return visit(tree)
 
 
@@ -117,12 +122,13 @@ def _class_named(name: str) -> Any:
 
 def _fields(value: Any) -> dict[str, Any]:
     if dataclasses.is_dataclass(value):
-        return {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
-    return dict(value._record())
+        saved = (f.name for f in dataclasses.fields(value) if f.metadata.get("is_saved", True))
+        return {name: getattr(value, name) for name in saved}
+    return dict(value.record())
 
 
 def _labels(dtype: str, items: list[Any]) -> Any:
-    if dtype not in ("str", "object", "bool") and np.dtype(dtype).kind not in "iuf":
+    if dtype not in ("str", "object", "bool") and np.dtype(dtype).kind not in "iufmMT":
         raise ValueError(f"it has labels of the unknown type {dtype!r}")
     if not all(isinstance(item, str if dtype == "str" else str | int | float) for item in items):
         raise ValueError("it has labels that are not plain values")

@@ -1,7 +1,5 @@
 """What every loss has."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import Any, ClassVar
 
@@ -9,9 +7,9 @@ import numpy as np
 
 from mixlet import _core
 from mixlet._checks import Array
+from mixlet.data.rows import as_rows
+from mixlet.export.operations import Vector
 from mixlet.mixture import Mixture
-from mixlet.operations import Vector
-from mixlet.rows import as_rows
 
 
 class Loss:
@@ -45,37 +43,45 @@ class Loss:
         start = sum(list(sizes.values())[: list(sizes).index(group)])
         return slice(start, start + sizes[group])
 
-    def _core_options(self) -> dict[str, list[float]]:
+    def core_options(self) -> dict[str, list[float]]:
+        """Return the options of the core's loss of the same name."""
         return {name: [value] for name, value in vars(self).items()}
 
-    def _target_rows(self, T: Any, name: str) -> tuple[Array | _core.View, int]:
+    def target_rows(self, T: Any, name: str) -> tuple[Array | _core.View, int]:
         """Return the targets in the core's form, and their number of rows."""
         return as_rows(T, name, self.target_width)
 
-    def _prediction(self, network: _core._Fitted, X: _core._Rows, n_threads: int | None) -> Array:
+    def prediction(self, network: _core.Fitted, X: _core.Rows, n_threads: int) -> Array:
         """Return a network's point predictions."""
         engine, weights = network
-        return self._squeeze(engine.forward(weights, X, True, n_threads))
+        return self.squeeze(engine.forward(weights, X, True, n_threads))
 
-    def _distribution(
-        self, members: Sequence[_core._Member], n_threads: int | None, units: Any = None
+    def distribution(
+        self,
+        members: Sequence[_core.Member],
+        n_threads: int,
+        units: Any = None,
+        spreads: tuple[Array, Array] | None = None,
     ) -> Mixture:
-        """Return the pooled distributions of networks that have this loss."""
+        """Return the networks' pooled distributions.
+
+        `spreads` are m rows, and the (m, n_members, n_scales) amounts by which those are wider.
+        """
         raise TypeError(f"{type(self).__name__} predicts no mixture; use predict, or MixtureNLL")
 
-    def _squeeze(self, values: Array) -> Array:
+    def squeeze(self, values: Array) -> Array:
         """Return (n, n_outputs) values, as (n,) for one output."""
         return values[:, 0] if self.n_outputs == 1 else values
 
-    def _moderated(self, outputs: Array, covariances: Array) -> Array | None:
+    def moderated(self, outputs: Array, covariances: Array) -> Array | None:
         """Average the prediction over uncertain outputs; None if that leaves it as it is."""
         return None
 
-    def _activated(self, raw: Vector, dtype: np.dtype[Any]) -> Vector:
+    def activated(self, raw: Vector, dtype: np.dtype[Any]) -> Vector:
         """For the exporters: the operations that the core's `activate` does."""
         return raw
 
-    def _exported(self, parameters: Vector) -> dict[str, tuple[Vector, tuple[int, ...]]]:
+    def exported(self, parameters: Vector) -> dict[str, tuple[Vector, tuple[int, ...]]]:
         """For the exporters: the named answers, and their shapes for one row."""
         name = "probabilities" if self.takes_raw_scores else "prediction"
         return {name: (parameters, () if self.n_outputs == 1 else (self.n_outputs,))}

@@ -1,25 +1,23 @@
 """The loss of a mixture density network."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, ClassVar, NamedTuple, override
 
 import numpy as np
 
 from mixlet import _checks, _core
 from mixlet._checks import Array
-from mixlet.censoring import ends, is_censored
+from mixlet.data.censoring import ends, is_censored
+from mixlet.data.rows import RowView, as_rows
+from mixlet.export.operations import Vector
 from mixlet.families import Family, FamilyLike, as_families, require_support
 from mixlet.losses import mixture_operations
 from mixlet.losses.base import Loss
 from mixlet.mixture import Mixture
 from mixlet.mixture.parameters import Parameters
-from mixlet.operations import Vector
-from mixlet.rows import RowView, as_rows
 
 _COVARIANCES = ("spherical", "diag", "full")  # in the core's order
 _FIRST_DOF_OUTPUT = 2.0  # about 9 degrees of freedom
@@ -83,7 +81,7 @@ class MixtureNLL(Loss):
         if not np.all(np.less(self.min_scale, self.max_scale)):
             raise ValueError("min_scale must be finite, and less than max_scale")
         others = [family for family in self.families if not family.is_gaussian]
-        if others and self._is_correlated:
+        if others and self.is_correlated:
             raise ValueError(
                 f"full covariance has no exact form with {others[0]}; use covariance='diag'"
             )
@@ -93,9 +91,9 @@ class MixtureNLL(Loss):
         options = [
             f"{name}={v!r}"
             for name, v in shown.items()
-            if v != getattr(MixtureNLL, name) or name == "n_components"
+            if v != getattr(type(self), name) or name == "n_components"
         ]
-        return f"MixtureNLL({', '.join(options)})"
+        return f"{type(self).__name__}({', '.join(options)})"
 
     @cached_property
     def families(self) -> tuple[Family, ...]:
@@ -105,12 +103,15 @@ class MixtureNLL(Loss):
     @cached_property
     def output_groups(self) -> dict[str, int]:
         """Logits, log scales, means, and any couplings or degrees of freedom."""
+        return self._mixture_groups()
+
+    def _mixture_groups(self) -> dict[str, int]:
         K, L = self.n_components, self.n_targets
         sizes = {
             "logits": 1,
-            "log_scales": self._n_scales,
+            "log_scales": self.n_scales,
             "means": L,
-            "couplings": L * (L - 1) // 2 if self._is_correlated else 0,
+            "couplings": L * (L - 1) // 2 if self.is_correlated else 0,
             "log_dof": sum(family.has_dof for family in self.families),
         }
         return {name: K * size for name, size in sizes.items() if size}
@@ -121,16 +122,18 @@ class MixtureNLL(Loss):
         return self.n_targets
 
     @property
-    def _is_correlated(self) -> bool:
+    def is_correlated(self) -> bool:
+        """Whether the components have couplings."""
         return self.covariance == "full" and self.n_targets > 1
 
     @property
-    def _n_scales(self) -> int:
+    def n_scales(self) -> int:
+        """How many scales each component has."""
         return 1 if self.covariance == "spherical" else self.n_targets
 
     @cached_property
     def _own_units(self) -> Units:
-        return self._units(np.zeros(self.n_targets), np.ones(self.n_targets), self.families)
+        return self.units(np.zeros(self.n_targets), np.ones(self.n_targets), self.families)
 
     @cached_property
     def _has_limited_support(self) -> bool:
@@ -147,8 +150,9 @@ class MixtureNLL(Loss):
             raise ValueError(f"{name} must be one number or, unless spherical, one for each target")
         return limits
 
-    def _core_options(self) -> dict[str, list[float]]:
-        columns = zip(*(family._core() for family in self.families), strict=True)
+    @override
+    def core_options(self) -> dict[str, list[float]]:
+        columns = zip(*(family.core_options() for family in self.families), strict=True)
         return {
             "n_components": [self.n_components],
             "n_targets": [self.n_targets],
@@ -158,13 +162,14 @@ class MixtureNLL(Loss):
             **dict(zip(["kernel", "is_log", "low", "high"], map(list, columns), strict=True)),
         }
 
-    def _target_rows(self, T: Any, name: str) -> tuple[Array | _core.View, int]:
+    @override
+    def target_rows(self, T: Any, name: str) -> tuple[Array | _core.View, int]:
         L = self.n_targets
         if isinstance(T, RowView):
             return as_rows(T, name, L)
         lower, upper = ends(T, name)
         n_rows = as_rows(lower, name, L)[1]
-        if self._is_correlated and (is_censored(T) or np.isnan(lower.min())):
+        if self.is_correlated and (is_censored(T) or np.isnan(lower.min())):
             expected = (
                 "exact values under full covariance; for gaps or censoring, use covariance='diag'"
             )
@@ -180,49 +185,63 @@ class MixtureNLL(Loss):
         require_support(self.families, lower.reshape(n_rows, L), upper.reshape(n_rows, L), name)
         return np.stack([lower, upper], axis=-1).reshape(n_rows, 2 * L), n_rows
 
-    def _prediction(self, network: _core._Fitted, X: _core._Rows, n_threads: int | None) -> Array:
-        return self._distribution([(X, network, 1.0, None)], n_threads).mean()
+    @override
+    def prediction(self, network: _core.Fitted, X: _core.Rows, n_threads: int) -> Array:
+        return self.distribution([(X, network, 1.0, None)], n_threads).mean()
 
-    def _distribution(
-        self, members: Sequence[_core._Member], n_threads: int | None, units: Units | None = None
+    @override
+    def distribution(
+        self,
+        members: Sequence[_core.Member],
+        n_threads: int,
+        units: Units | None = None,
+        spreads: tuple[Array, Array] | None = None,
     ) -> Mixture:
         factors, shifts, families = units or self._own_units
         table = _core.join(members, factors, shifts, n_threads)
         table = table.reshape(len(table), len(factors), -1).swapaxes(1, 2)  # (n, component, group)
-        L, first_mean = self.n_targets, 1 + self._n_scales
+        L, first_mean = self.n_targets, 1 + self.n_scales
         weights, scales = table[..., 0], table[..., 1:first_mean]
         means, extras = table[..., first_mean : first_mean + L], table[..., first_mean + L :]
-        if self._is_correlated:
+        if spreads is not None:
+            rows, added = spreads
+            added = added.repeat(self.n_components, axis=1) * factors[1:first_mean]
+            scales[rows] = np.hypot(scales[rows], added)
+        if self.is_correlated:
             factors = _core.factors_from_couplings(scales, extras, n_threads)
-            return Mixture._of(Parameters.correlated(weights, means, factors, families, n_threads))
+            return Mixture.from_parameters(
+                Parameters.correlated(weights, means, factors, families, n_threads)
+            )
         for j, family in enumerate(families):
             if family.is_periodic:
-                means[..., j] = family._wrapped(means[..., j])
+                means[..., j] = family.wrapped(means[..., j])
         dof = None
         if extras.shape[2]:
             dof = np.full(means.shape, np.inf)
             dof[..., [family.has_dof for family in families]] = extras
-        scales = scales if self._n_scales == L else np.broadcast_to(scales, means.shape)
-        return Mixture._of(Parameters(weights, means, scales, families, dof, None, n_threads))
+        scales = scales if self.n_scales == L else np.broadcast_to(scales, means.shape)
+        return Mixture.from_parameters(
+            Parameters(weights, means, scales, families, dof, None, n_threads)
+        )
 
-    def _units(self, center: Array, scale: Array, families: tuple[Family, ...]) -> Units:
+    def units(self, center: Array, scale: Array, families: tuple[Family, ...]) -> Units:
         """Return the units in which a target is ``center + scale *`` the network's."""
-        rows, columns = np.tril_indices(self.n_targets if self._is_correlated else 0, -1)
+        rows, columns = np.tril_indices(self.n_targets if self.is_correlated else 0, -1)
         n_dof = sum(family.has_dof for family in families)
-        factors = np.r_[
-            1, scale[: self._n_scales], scale, scale[rows] / scale[columns], [1] * n_dof
-        ]
+        factors = np.r_[1, scale[: self.n_scales], scale, scale[rows] / scale[columns], [1] * n_dof]
         shifts = np.zeros(len(factors))
-        shifts[1 + self._n_scales :][: self.n_targets] = center
+        shifts[1 + self.n_scales :][: self.n_targets] = center
         return Units(factors, shifts, families)
 
-    def _activated(self, raw: Vector, dtype: np.dtype[Any]) -> Vector:
+    @override
+    def activated(self, raw: Vector, dtype: np.dtype[Any]) -> Vector:
         return mixture_operations.activated(self, raw, dtype)
 
-    def _exported(self, parameters: Vector) -> dict[str, tuple[Vector, tuple[int, ...]]]:
+    @override
+    def exported(self, parameters: Vector) -> dict[str, tuple[Vector, tuple[int, ...]]]:
         return mixture_operations.exported(self, parameters, self._own_units)
 
-    def _outputs_for(self, weights: Array, means: Array, scales: Array) -> Array:
+    def outputs_for(self, weights: Array, means: Array, scales: Array) -> Array:
         """Return the outputs that give (K,) weights, (K, L) means and (K, L) scales."""
         if self.covariance == "spherical":
             scales = np.sqrt(np.mean(scales**2, axis=1))
@@ -232,20 +251,40 @@ class MixtureNLL(Loss):
         excess = np.minimum(np.maximum(scales - floors, floors / 100), 0.99 * span)
         log_scales = -np.log(1 / excess - 1 / span)
         outputs = np.concatenate([np.log(weights), log_scales.T.ravel(), means.T.ravel()])
-        rest = 0.0 if self._is_correlated else _FIRST_DOF_OUTPUT
+        rest = 0.0 if self.is_correlated else _FIRST_DOF_OUTPUT
         return np.pad(outputs, (0, self.n_outputs - len(outputs)), constant_values=rest)
 
-    def _typical_values(self, T: Any, name: str) -> Array:
+    def typical_targets(self, T: Any, name: str) -> Array:
         """Return (n, L) stand-ins for the targets on the working scale; NaN if nothing is known."""
-        n_rows = self._target_rows(T, name)[1]
+        n_rows = self.target_rows(T, name)[1]
         return typical_values(self.families, *(end.reshape(n_rows, -1) for end in ends(T, name)))
+
+
+@dataclass(frozen=True, repr=False)
+class AnchoredNLL(MixtureNLL):
+    """A mixture's loss, plus `anchor` times that of one Gaussian about the mixture's mean.
+
+    The likelihood alone neglects the mean wherever it can blame the noise. That Gaussian's log
+    scales are L more outputs, at the end. It is for training only.
+    """
+
+    anchor: float = 1.0
+
+    @cached_property
+    def output_groups(self) -> dict[str, int]:
+        """Those of the mixture, and the anchor's."""
+        return self._mixture_groups() | {"anchors": self.n_targets}
+
+    @override
+    def core_options(self) -> dict[str, list[float]]:
+        return super().core_options() | {"anchor": [self.anchor]}
 
 
 def typical_values(families: Sequence[Family], lower: Array, upper: Array) -> Array:
     """Return the middle of each (n, L) interval on the working scale, or its one finite end."""
     middles = np.empty(lower.shape)
     for j, family in enumerate(families):
-        a, b = (family._to_working(end[:, j]).clip(*family.bounds) for end in (lower, upper))
+        a, b = (family.to_working(end[:, j]).clip(*family.bounds) for end in (lower, upper))
         a, b = np.where(np.isfinite(a), a, b), np.where(np.isfinite(b), b, a)
         middles[:, j] = np.where(np.isfinite(a), a, np.nan) / 2 + b / 2
     return middles

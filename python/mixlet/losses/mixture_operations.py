@@ -1,12 +1,10 @@
 """A mixture's outputs as operations, for the exporters."""
 
-from __future__ import annotations
-
 from typing import TYPE_CHECKING
 
 import numpy as np
 
-from mixlet.operations import Vector, join, total
+from mixlet.export.operations import Vector, join, total
 
 if TYPE_CHECKING:
     from mixlet.losses.mixture import MixtureNLL, Units
@@ -35,7 +33,7 @@ def exported(
 ) -> dict[str, tuple[Vector, tuple[int, ...]]]:
     """Return the arrays of the `Mixture` for a (group, any K) table of activated outputs."""
     factors, shifts, families = units
-    L, K, n_scales = loss.n_targets, table.width // len(factors), loss._n_scales
+    L, K, n_scales = loss.n_targets, table.width // len(factors), loss.n_scales
     table = table * factors.repeat(K) + shifts.repeat(K)
     groups = [table[g * K : (g + 1) * K] for g in range(len(factors))]
     scales = [groups[1 + j % n_scales] for j in range(L)]
@@ -50,7 +48,7 @@ def exported(
         return join(parts)[order], (K, *shape) if L > 1 else (K,)
 
     outputs = {}
-    if loss._is_correlated:
+    if loss.is_correlated:
         covariances = _covariances(scales, extras)
         scales = [covariances[j * L + j].apply("sqrt") for j in range(L)]
         outputs["covariances"] = by_component(covariances, L, L)

@@ -1,16 +1,14 @@
 """The losses for values and for classes."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
-from typing import Any, ClassVar
+from typing import Any, ClassVar, override
 
 import numpy as np
 
 from mixlet import _checks
 from mixlet._checks import Array
+from mixlet.export.operations import Vector
 from mixlet.losses.base import Loss
-from mixlet.operations import Vector
 
 
 @dataclass(frozen=True)
@@ -56,12 +54,14 @@ class BinaryCrossEntropy(Loss):
         """One logit for each target."""
         return {"logits": self.n_targets}
 
-    def _activated(self, raw: Vector, dtype: np.dtype[Any]) -> Vector:
+    @override
+    def activated(self, raw: Vector, dtype: np.dtype[Any]) -> Vector:
         return raw.apply("sigmoid")
 
-    def _moderated(self, outputs: Array, covariances: Array) -> Array:
+    @override
+    def moderated(self, outputs: Array, covariances: Array) -> Array:
         scores = outputs * _moderation(np.diagonal(covariances, axis1=1, axis2=2))
-        return self._squeeze(np.exp(-np.logaddexp(0, -scores)))  # PRML 5.190
+        return self.squeeze(np.exp(-np.logaddexp(0, -scores)))  # PRML 5.190
 
 
 @dataclass(frozen=True)
@@ -89,10 +89,12 @@ class SoftmaxCrossEntropy(Loss):
         """One column, of labels."""
         return 1
 
-    def _activated(self, raw: Vector, dtype: np.dtype[Any]) -> Vector:
+    @override
+    def activated(self, raw: Vector, dtype: np.dtype[Any]) -> Vector:
         return raw.apply("softmax")
 
-    def _moderated(self, outputs: Array, covariances: Array) -> Array:
+    @override
+    def moderated(self, outputs: Array, covariances: Array) -> Array:
         # Only differences between logits matter, so it is those that are moderated.
         variances = np.diagonal(covariances, axis1=1, axis2=2)
         spreads = variances[:, :, None] + variances[:, None, :] - 2 * covariances

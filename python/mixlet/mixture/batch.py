@@ -1,7 +1,5 @@
 """A batch of mixtures as a value: its parameters, and ways to make new batches from it."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, Self
 
@@ -20,7 +18,8 @@ class MixtureBatch:
     _parameters: Parameters
 
     @classmethod
-    def _of(cls, parameters: Parameters) -> Self:
+    def from_parameters(cls, parameters: Parameters) -> Self:
+        """Wrap arrays that need no check."""
         batch = object.__new__(cls)
         batch._parameters = parameters
         return batch
@@ -33,7 +32,7 @@ class MixtureBatch:
             if isinstance(rows, tuple) or np.ndim(rows) > 1:
                 raise IndexError("a Mixture has one axis, its rows; for targets, use marginal")
             rows = np.atleast_1d(rows) if np.size(rows) else slice(0)
-        return self._of(self._parameters.take(rows))
+        return self.from_parameters(self._parameters.take(rows))
 
     def __repr__(self) -> str:
         return f"<Mixture: n={len(self)}, K={self.n_components}, L={self.n_targets}>"
@@ -91,7 +90,9 @@ class MixtureBatch:
         -------
         Mixture
         """
-        return self._of(self._parameters.marginal(self._targets(np.atleast_1d(indices), "indices")))
+        return self.from_parameters(
+            self._parameters.marginal(self._targets(np.atleast_1d(indices), "indices"))
+        )
 
     def condition(self, given: Mapping[int, ArrayLike]) -> Self:
         """Return the distribution of the other targets, once some are known.
@@ -111,7 +112,7 @@ class MixtureBatch:
         if len(targets) == self.n_targets:
             raise ValueError("given must leave at least one target free")
         values = [self._per_row(_checks.finite(v, "given"), "given", 1) for v in given.values()]
-        return self._of(self._parameters.condition(targets, np.hstack(values)))
+        return self.from_parameters(self._parameters.condition(targets, np.hstack(values)))
 
     def affine(self, scale: ArrayLike = 1.0, shift: ArrayLike = 0.0) -> Self:
         """Return the distribution of ``scale * y + shift``: the same in other units.
@@ -128,7 +129,7 @@ class MixtureBatch:
         scale, shift = _checks.finite(scale, "scale"), _checks.finite(shift, "shift")
         _checks.require_all(scale != 0, scale, "scale", "numbers other than zero")
         factor, offset = self._values(scale, "scale"), self._values(shift, "shift")
-        return self._of(self._parameters.affine(factor, offset))
+        return self.from_parameters(self._parameters.affine(factor, offset))
 
     @classmethod
     def mix(cls, mixtures: Iterable[Self], weights: ArrayLike | None = None) -> Self:
@@ -155,7 +156,22 @@ class MixtureBatch:
         _checks.require_all(shares >= 0, shares, "weights", "no negative weights")
         totals = np.atleast_2d(shares).sum(axis=1, keepdims=True)
         _checks.require_all(totals > 0, totals, "the sum of the weights", "a positive number")
-        return cls._of(Parameters.mix(parts, shares / totals))
+        return cls.from_parameters(Parameters.mix(parts, shares / totals))
+
+    def split(self, n_parts: int) -> list[Self]:
+        """Undo `mix`, for parts that have equal numbers of components, as an ensemble's members do.
+
+        Parameters
+        ----------
+        n_parts : int
+
+        Returns
+        -------
+        list of Mixture
+        """
+        if self.n_components % _checks.count(n_parts, "n_parts"):
+            raise ValueError(f"{self.n_components} components do not make {n_parts} equal parts")
+        return [self.from_parameters(part) for part in self._parameters.split(n_parts)]
 
     @classmethod
     def concatenate(cls, mixtures: Iterable[Self]) -> Self:
@@ -169,7 +185,7 @@ class MixtureBatch:
         -------
         Mixture
         """
-        return cls._of(Parameters.concatenate(_parameters_of(mixtures)))
+        return cls.from_parameters(Parameters.concatenate(_parameters_of(mixtures)))
 
     def _squeeze(self, array: Array) -> Array:
         """Drop the last axis, that of the targets, if there is only one."""

@@ -1,7 +1,5 @@
 """Everything that can be asked of a predicted distribution."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 import numpy as np
@@ -9,7 +7,7 @@ from numpy.typing import ArrayLike
 
 from mixlet import _checks
 from mixlet._checks import Array, Seed
-from mixlet.censoring import ends
+from mixlet.data.censoring import ends
 from mixlet.families import FamilyLike
 from mixlet.mixture.batch import MixtureBatch
 from mixlet.mixture.parameters import Parameters
@@ -112,6 +110,15 @@ class Mixture(MixtureBatch):
         """Return the (n, m) quantiles at m probabilities that all rows share."""
         return self._answer("quantile", self._shared(_probabilities(levels, "levels"), "levels"))
 
+    def quantiles_by_row(self, levels: ArrayLike) -> Array:
+        """Return the (n, m) quantiles at (n, m) probabilities."""
+        levels = _probabilities(levels, "levels")
+        if levels.ndim != 2 or len(levels) != len(self):
+            raise ValueError(f"levels must have shape ({len(self)}, m), not {levels.shape}")
+        return self._answer(
+            "quantile", np.broadcast_to(levels[..., None], (*levels.shape, self.n_targets))
+        )
+
     def median(self) -> Array:
         """Return the (n,) medians."""
         return self.ppf(0.5)
@@ -194,10 +201,12 @@ class Mixture(MixtureBatch):
 
     def dominant_mean(self) -> Array:
         """Return the (n,) means of the heaviest components: PRML's stand-in for the mode."""
-        return self._of(self._parameters.heaviest()).mean()
+        return self.from_parameters(self._parameters.heaviest()).mean()
 
     def mode(self) -> Array:
         """Return the (n,) locations of the highest peaks; joint for several targets."""
+        if self.n_targets > 1:
+            return self._parameters.core().highest_joint_peak()
         return self.modes(max_modes=1).locations[:, 0]
 
     def modes(self, min_prominence: float = 0, max_modes: int | None = None) -> Modes:
@@ -247,6 +256,8 @@ class Mixture(MixtureBatch):
 
     def sample(self, size: int = 1, random_state: Seed = None) -> Array:
         """Draw from each row's distribution; jointly for several targets.
+
+        The rows are independent. For totals over rows, use `MDNRegressor.simulate`.
 
         Parameters
         ----------

@@ -1,14 +1,12 @@
 """The arrays behind a `Mixture`, and the operations that turn one mixture exactly into another."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
-from mixlet import _checks, _core
+from mixlet import _checks, _core, _threads
 from mixlet._checks import Array
 from mixlet.families import Family, Normal, as_families, to_working
 
@@ -25,7 +23,7 @@ class Parameters:
     families: tuple[Family, ...]  # (L); means and scales are on their working scales
     dof: Array | None = None  # (n, K, L), if any target is Student-t
     factors: Array | None = None  # (n, K, L, L), lower triangular, with F'F the precision
-    n_threads: int | None = None  # for queries
+    n_threads: int = field(default_factory=lambda: _threads.count(None))  # for queries
 
     @classmethod
     def checked(
@@ -74,6 +72,7 @@ class Parameters:
         n_threads: int | None = None,
     ) -> Parameters:
         """Make normal components from the factors of their precisions."""
+        n_threads = _threads.count(n_threads)
         if means.shape[2] == 1:
             return cls(weights, means, 1 / factors[..., 0], families, n_threads=n_threads)
         scales = _core.marginal_scales(factors, n_threads)
@@ -81,7 +80,7 @@ class Parameters:
 
     def core(self) -> _core.Batch:
         """Return the core's view of the arrays."""
-        families = [family._core() for family in self.families]
+        families = [family.core_options() for family in self.families]
         return _core.Batch(
             self.weights, self.means, self.scales, self.dof, self.factors, families, self.n_threads
         )
@@ -159,7 +158,7 @@ class Parameters:
 
     def affine(self, factor: Array, shift: Array) -> Parameters:
         """Return the parameters of ``factor * y + shift``; both are (n, 1, L)."""
-        maps = [f._affine(factor[..., j], shift[..., j]) for j, f in enumerate(self.families)]
+        maps = [f.affine(factor[..., j], shift[..., j]) for j, f in enumerate(self.families)]
         families, *parts = zip(*maps, strict=True)
         factor, shift = (np.stack(part, axis=2) for part in parts)
         factors = None

@@ -1,14 +1,12 @@
 """What the plots share."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
 
 from mixlet._checks import Array
-from mixlet.censoring import ends
+from mixlet.data.censoring import ends
 
 # Users' names are drawn as they are, never as mathematics or TeX.
 PLAIN_TEXT: dict[str, Any] = {"parse_math": False, "usetex": False}

@@ -1,7 +1,5 @@
 """Predicted distributions: bands across an input, single rows, and calibration."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import Any
 
@@ -151,7 +149,7 @@ def joint(
     levels = one.quantiles(np.linspace(0.001, 0.999, 150))[0].T
     x, y = (np.unique(np.concatenate([values, span(values, 150, 0.15)])) for values in levels)
     points = np.stack(np.meshgrid(x, y), axis=-1).reshape(-1, 2)
-    heights: Array = one._parameters.core().density(points[None], False).reshape(len(y), len(x))
+    heights: Array = one[np.zeros(len(points), int)].pdf(points).reshape(len(y), len(x))
     ax = axes(ax)
     draw_contours(ax, x, y, heights, filled, {})
     ax.plot(*one.modes(min_prominence=0.05).locations[0].T, "+", color="C3")

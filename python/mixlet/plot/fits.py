@@ -1,7 +1,5 @@
 """A model with one input, over its data."""
 
-from __future__ import annotations
-
 from typing import Any
 
 from matplotlib.axes import Axes

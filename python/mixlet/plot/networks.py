@@ -1,7 +1,5 @@
 """A network's shape, and the course of its training."""
 
-from __future__ import annotations
-
 import math
 
 import numpy as np
@@ -10,11 +8,11 @@ from matplotlib.collections import LineCollection, PolyCollection
 
 from mixlet import _checks
 from mixlet._checks import Array
-from mixlet.network import Network
+from mixlet.network.network import Network
+from mixlet.network.topology import BIAS, Topology
 from mixlet.plot._common import PLAIN_TEXT, axes
-from mixlet.posterior import Posterior
-from mixlet.topology import BIAS, Topology
-from mixlet.training import TrainResult
+from mixlet.training.posterior import Posterior
+from mixlet.training.train import TrainResult
 
 
 def history(result: TrainResult, which: str = "error", ax: Axes | None = None) -> Axes:
@@ -81,7 +79,6 @@ def network(net: Network, ax: Axes | None = None) -> Axes:
         x, y = places[unit]
         ax.text(x, y, graph.names[unit], ha="center", va="center", fontsize=8, **PLAIN_TEXT)
     ax.margins(0.1)
-    ax.autoscale_view()  # or Matplotlib 3.8 lays the names out under the old limits
     ax.set_axis_off()
     return ax
 

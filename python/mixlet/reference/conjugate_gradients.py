@@ -1,7 +1,5 @@
 """Scaled conjugate gradients, in the steps of M. F. Møller, Neural Networks 6 (1993), 525-533."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 
 import numpy as np

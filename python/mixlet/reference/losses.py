@@ -3,8 +3,6 @@
 It returns the (n,) errors, and their (n, n_outputs) derivatives by the outputs.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from typing import Any
 
@@ -13,7 +11,7 @@ from scipy.special import expit, log_expit, log_softmax
 
 from mixlet import losses
 from mixlet._checks import Array
-from mixlet.reference.mixture import mixture_nll
+from mixlet.reference.mixture import anchored_nll, mixture_nll
 
 
 def squared_error(loss: losses.SquaredError, y: Array, t: Array) -> tuple[Array, Array]:
@@ -42,4 +40,5 @@ LOSSES: dict[str, Callable[[Any, Array, Array], tuple[Array, Array]]] = {
     "BinaryCrossEntropy": binary_cross_entropy,
     "SoftmaxCrossEntropy": softmax_cross_entropy,
     "MixtureNLL": mixture_nll,
+    "AnchoredNLL": anchored_nll,
 }

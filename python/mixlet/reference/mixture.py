@@ -4,15 +4,14 @@ Each kernel returns the (n, K) log-likelihoods of one target, and their derivati
 log sigma and by the degrees of freedom.
 """
 
-from __future__ import annotations
-
 import numpy as np
 from scipy import special, stats
 
 from mixlet._checks import Array
-from mixlet.censoring import ends
+from mixlet.data.censoring import ends
 from mixlet.families import Family
 from mixlet.losses import MixtureNLL
+from mixlet.losses.mixture import AnchoredNLL
 
 
 def mixture_nll(loss: MixtureNLL, y: Array, t: Array) -> tuple[Array, Array]:
@@ -131,3 +130,17 @@ def von_mises(family: Family, mu: Array, sigma: Array, t: Array) -> Array:
     log_f = kappa * (np.cos(angle) - 1) - np.log(period * special.i0e(kappa))
     by_kappa = np.cos(angle) - special.i1e(kappa) / special.i0e(kappa)
     return np.array([log_f, kappa * radians * np.sin(angle), -2 * kappa * by_kappa])
+
+
+def anchored_nll(loss: AnchoredNLL, y: Array, t: Array) -> tuple[Array, Array]:
+    """Add the error of one Gaussian about the mixture's mean, for exact targets."""
+    n, K, L = len(y), loss.n_components, loss.n_targets
+    errors, deltas = mixture_nll(loss, y[:, :-L], t)
+    pi, mu = special.softmax(y[:, :K], axis=1), y[:, loss.outputs_of("means")].reshape(n, L, K)
+    mean, sigma = np.einsum("nk,nlk->nl", pi, mu), np.exp(y[:, -L:])
+    z = (mean - t) / sigma
+    by_mu = loss.anchor * (z / sigma)[:, :, None] * pi[:, None]
+    deltas[:, :K] += np.sum(by_mu * (mu - mean[:, :, None]), axis=1)
+    deltas[:, loss.outputs_of("means")] += by_mu.reshape(n, -1)
+    errors += loss.anchor * np.sum(z**2 / 2 + np.log(sigma), axis=1)
+    return errors, np.hstack([deltas, loss.anchor * (1 - z**2)])

@@ -1,7 +1,5 @@
 """Forward propagation and backpropagation (PRML 5.3.1), unit by unit and all rows at once."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 
 import numpy as np
@@ -9,10 +7,10 @@ from numpy.typing import ArrayLike
 from scipy.special import expit
 
 from mixlet._checks import Array
-from mixlet.censoring import is_censored
-from mixlet.network import Network
+from mixlet.data.censoring import is_censored
+from mixlet.network.network import Network
+from mixlet.network.topology import BIAS, Topology
 from mixlet.reference.losses import LOSSES
-from mixlet.topology import BIAS, Topology
 
 # h(a) and h'(a)
 _ACTIVATIONS: dict[str, tuple[Callable[[Array], Array], Callable[[Array], Array]]] = {
@@ -21,6 +19,7 @@ _ACTIVATIONS: dict[str, tuple[Callable[[Array], Array], Callable[[Array], Array]
     "sigmoid": (expit, lambda a: expit(a) * expit(-a)),
     "relu": (lambda a: np.maximum(a, 0), lambda a: np.heaviside(a, 0)),
     "silu": (lambda a: a * expit(a), lambda a: expit(a) * (1 + a * expit(-a))),
+    "sin": (np.sin, np.cos),
 }
 
 

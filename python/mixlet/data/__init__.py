@@ -1,0 +1,1 @@
+"""Data: tables as users hold them, and rows as the core reads them."""

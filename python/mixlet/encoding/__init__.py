@@ -1,0 +1,1 @@
+"""Columns as network inputs: one encoding for each kind of column."""

@@ -1,0 +1,1 @@
+"""Building an ensemble: recipes, their schedule, out-of-fold predictions and stacking."""

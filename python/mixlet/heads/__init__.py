@@ -1,0 +1,1 @@
+"""What y means: points, classes or densities."""

@@ -1,0 +1,1 @@
+"""Fitting a network: the solvers in use, penalties and the evidence."""
