@@ -52,9 +52,10 @@ def minimize(solver, weights, max_iter, penalties):
 
 def query(weights, means, scales, dof, factors, families, points):
     batch = _core.Batch(weights, means, scales, dof, factors, families, 2)
-    batch.moments(True), batch.sample(2, 0), batch.modes(0.1, 5), batch.highest_joint_peak()
+    batch.moments(True), batch.sample(2, 0), batch.modes(0.1, 0.01, 5), batch.highest_joint_peak()
     batch.density(points, True), batch.highest_density_region(points[:, 0, 0])
-    batch.log_likelihood(points, points + 1)
+    batch.log_likelihood(points, points + 1), batch.group_components(1)
+    batch.sensitivities(0, None), batch.sensitivities(0, points[:, 0, 0])
     for name in "cdf", "quantile", "crps", "excess_above", "mass":
         batch.answer(name, points, points)
 

@@ -7,8 +7,9 @@ from pathlib import Path
 import mixlet
 
 PYTHON_LAYERS = [
-    "_cpu _isa _core config _checks _threads _progress tuning",
-    "files families solvers",
+    "_cpu _isa _core config _checks _plain _threads _progress tuning",
+    "families solvers",
+    "files",
     "export",
     "data",
     "mixture",
@@ -19,7 +20,9 @@ PYTHON_LAYERS = [
     "heads",
     "model",
     "ensemble",
-    "estimators plot",
+    "plot",
+    "explain",
+    "estimators",
 ]
 CPP_LAYERS = ["runtime", "losses solvers mixture", "network", "bindings"]
 

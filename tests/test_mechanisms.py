@@ -13,7 +13,7 @@ import mixlet as mx
 from helpers import assert_close
 from mixlet import tuning
 from mixlet.data.copies import copy_groups
-from mixlet.data.dataset import Dataset
+from mixlet.data.dataset import Dataset, Given
 from mixlet.data.folds import make_folds
 from mixlet.data.order import block_length
 from mixlet.data.rows import Curve, Features
@@ -36,8 +36,8 @@ from mixlet.solvers import Adam
 def dataset(X, y=None, groups=None, weights=None):
     table = Table(X, "X")
     y = np.zeros(table.shape[0]) if y is None else y
-    data = Dataset.read(Schema.infer(table, None), table, X, y, weights, groups)
-    return data.with_targets(np.asarray(y, float)[:, None], np.ones(len(y), bool))
+    data = Dataset.read(Schema.infer(table, None), table, Given(X, y, weights, groups))
+    return data.with_targets(np.asarray(y, float)[:, None], np.asarray(y), np.ones(len(y), bool))
 
 
 def inputs(data, shape, X=None):
@@ -176,7 +176,9 @@ def test_whitening_decorrelates_and_folds_into_the_weights():
 
 
 def density_head(y):
-    return Densities.fit(y, None, dataset(np.zeros((len(y), 1))), "normal", 2, None, None)
+    return Densities.fit(
+        y, dataset(np.zeros((len(y), 1))), (mx.families.Normal(),), 2, "diag", None
+    )
 
 
 @pytest.mark.parametrize("n_rows", [5, 64, 150])

@@ -9,7 +9,7 @@ import polars as pl
 import pyarrow as pa
 import pytest
 
-from mixlet.data.dataset import Dataset
+from mixlet.data.dataset import Dataset, Given
 from mixlet.data.schema import UNSEEN, Schema
 from mixlet.data.table import Table
 
@@ -154,7 +154,7 @@ def test_rows_with_the_same_labels_in_another_order_are_refused():
     X, y = one(NUMBERS), pd.Series(SECONDS)
 
     def dataset(*others):
-        return Dataset.read(infer(X), Table(X, "X"), X, *others)
+        return Dataset.read(infer(X), Table(X, "X"), Given(X, *others))
 
     with pytest.raises(ValueError, match="X and y have the same index labels in another order"):
         dataset(y[::-1], None)

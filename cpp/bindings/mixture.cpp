@@ -11,7 +11,7 @@ namespace {
 
 // A Batch that keeps its arrays alive.
 struct OwningBatch : Batch {
-  using FamilyTuple = std::tuple<int, bool, double, double>;
+  using FamilyTuple = std::array<double, Family::n_options>;
 
   OwningBatch(const Strided& weights, const Strided& means, const Strided& scales,
               const std::optional<Strided>& dof, const std::optional<Strided>& factors,
@@ -30,8 +30,8 @@ struct OwningBatch : Batch {
                 this->scales.shape == this->means.shape &&
                 (!factors || this->factors.shape == std::array{n, K, L, L}),
             "the shapes of the parameters do not agree");
-    for (const auto& [kernel, is_log, low, high] : families) {
-      this->families.push_back({static_cast<Kernel>(kernel), is_log, low, high});
+    for (const FamilyTuple& options : families) {
+      this->families.emplace_back(options.data());
       require(this->families.back().kernel != Kernel::student_t ||
                   (dof && this->dof.shape == this->means.shape),
               "Student's t needs degrees of freedom");
@@ -72,7 +72,7 @@ Array<double> padded(const OwningBatch& batch, const Find& find) {
 Array<double> answer_by_name(const OwningBatch& batch, const std::string& name,
                              const Strided& values, const Strided& upper_values) {
   static const std::map<std::string, Query> queries{{"cdf", Query::cdf},
-                                                    {"sf", Query::sf},
+                                                    {"below", Query::below}, {"sf", Query::sf},
                                                     {"quantile", Query::quantile},
                                                     {"crps", Query::crps},
                                                     {"excess_above", Query::excess_above},
@@ -139,10 +139,27 @@ void bind_mixture(py::module_& module) {
                  {batch.n_rows(), size, batch.n_targets()},
                  [&](double* data, int n_threads) { sample(batch, size, seed, data, n_threads); });
            })
+      .def("sensitivities",
+           [](const OwningBatch& batch, Index target, const std::optional<Strided>& quantiles) {
+             require(0 <= target && target < batch.n_targets(), "there is no such target");
+             const auto values = quantiles ? batch.one_per_row(*quantiles) : ArrayView<1>{};
+             return batch.computed({batch.dof.data ? 4 : 3, batch.n_rows(), batch.n_components()},
+                                   [&](double* data, int n_threads) {
+                                     sensitivities(batch, target, quantiles ? &values : nullptr, data, n_threads);
+                                   });
+           })
+      .def("group_components",
+           [](const OwningBatch& batch, Index n_kept) {
+             require(n_kept > 0, "a mixture needs a component");
+             return batch.computed({batch.n_rows(), batch.n_components()},
+                                   [&](double* data, int n_threads) {
+                                     group_components(batch, n_kept, data, n_threads);
+                                   });
+           })
       .def("modes",
-           [](const OwningBatch& batch, double min_prominence, Index max_modes) {
+           [](const OwningBatch& batch, double min_prominence, double min_mass, Index max_modes) {
              return padded(batch, [&](int n_threads) {
-               return modes(batch, min_prominence, max_modes, n_threads);
+               return modes(batch, min_prominence, min_mass, max_modes, n_threads);
              });
            })
       .def("highest_joint_peak",

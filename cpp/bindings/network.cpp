@@ -298,6 +298,18 @@ Array<double> join(const std::vector<MemberTuple>& tuples, const Array<double>& 
   return computed({ensemble.n_rows(), std::ssize(members) * ensemble.n_outputs()}, fill, n_threads);
 }
 
+Array<double> pull_back(const std::vector<MemberTuple>& tuples, const Array<double>& derivatives,
+                        const Array<double>& factors, int n_threads) {
+  const std::vector<Member> members = members_of(tuples);
+  const Ensemble ensemble(members);
+  require(derivatives.size() == ensemble.n_rows() * std::ssize(members) * ensemble.n_outputs(),
+          "expected a derivative by each prediction");
+  const auto fill = [&](double* result, int n) {
+    ensemble.pull_back(derivatives.data(), span_of(factors), result, n);
+  };
+  return computed({ensemble.n_rows(), ensemble.n_columns()}, fill, n_threads);
+}
+
 template <class T>
 void bind_engine(py::module_& module, const char* name) {
   py::class_<Engine<T>>(module, name, py::module_local())
@@ -320,12 +332,14 @@ void bind_network(py::module_& module) {
       .def(py::init<const Array<double>&, const std::vector<Features::CurveTuple>&>());
   py::class_<View>(module, "View", py::module_local())
       .def(py::init<py::object, const std::optional<Array<Index>>&, py::object>())
+      .def("__len__", [](const View& view) { return view.source("X").size(); })
       .def("hide", &View::hide)
       .def("read32", &read<float>)
       .def("read64", &read<double>);
   module.def("matmul", &matmul);
   module.def("average", &average);
   module.def("join", &join);
+  module.def("pull_back", &pull_back);
   bind_engine<float>(module, "Engine32");
   bind_engine<double>(module, "Engine64");
 }

@@ -28,7 +28,7 @@ template <class V>
 struct Row {
   const V* outputs;
   using Target = LossPack<typename V::Scalar>;
-  Target* targets;        // a copy, which the formula may change
+  Target* targets;        // a copy, which the formula may change; as many again follow it
   Target* upper_targets;  // null, unless `targets` are the lower ends of intervals
   V* deltas;              // the error's derivative by each output
   V* scratch;
@@ -90,6 +90,18 @@ class FormulaLoss final : public Loss<T> {
       for (Index k = 0; k < shape_.n_outputs; ++k) {
         outputs[k].store(tile.values + tile.output_lines[k] * tile.stride + r);
       }
+    }
+  }
+
+  // Every activation's Jacobian is symmetric, so a dual number gives this product too.
+  void pull_back(const LossTile<T>& tile, T* deltas) const override {
+    const Scratch<Dual<V>> outputs(shape_.n_outputs);
+    for (Index r = 0; r < tile.n_rows; r += V::size) {
+      const auto at = [&](Index k) { return tile.output_lines[k] * tile.stride + r; };
+      for (Index k = 0; k < shape_.n_outputs; ++k)
+        outputs[k] = {V::load(tile.values + at(k)), V::load(deltas + at(k))};
+      formula_.activate(outputs.data());
+      for (Index k = 0; k < shape_.n_outputs; ++k) outputs[k].tangent.store(deltas + at(k));
     }
   }
 

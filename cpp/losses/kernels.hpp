@@ -4,6 +4,7 @@
 #include <numbers>
 
 #include "runtime/math/family.hpp"
+#include "runtime/math/negative_binomial.hpp"
 #include "runtime/math/normal.hpp"
 #include "runtime/math/sine.hpp"
 #include "runtime/math/student_t.hpp"
@@ -23,6 +24,13 @@ struct Likelihood {
   V by_center, by_log_scale, by_shape = 0.0;  // its derivatives
 };
 
+// Whether more than a rounding error of some lane's normal lies beyond the support.
+template <class V>
+MIXLET_INLINE bool is_near_an_end(const Family& family, const V& center, const Scale<V>& scale) {
+  const V room = min(center - family.low, family.high - center);
+  return any(room * scale.inverse < (is_float<V> ? 5.5 : 9.0));
+}
+
 // The target is exact where lower equals upper. `has_intervals` says whether it ever is not.
 template <class V, class Target>
 Likelihood<V> normal_likelihood(const Family& family, const V& center, const Scale<V>& scale,
@@ -31,13 +39,14 @@ Likelihood<V> normal_likelihood(const Family& family, const V& center, const Sca
   Likelihood<V> result{-0.5 * z * z - scale.log - half_log_two_pi, z * scale.inverse, z * z - 1.0};
   if (has_intervals) {
     const Target is_interval = lower < upper;
-    const auto mass =
-        normal_log_mass(max(lower, family.low), min(upper, family.high), center, scale.inverse);
+    const auto mass = family.is_clipped ? normal_log_mass(lower, upper, center, scale.inverse)
+                                        : normal_log_mass(max(lower, family.low),
+                                                          min(upper, family.high), center, scale.inverse);
     result = {select(is_interval, mass.log, result.log),
               select(is_interval, mass.by_center * scale.inverse, result.by_center),
               select(is_interval, mass.by_log_scale, result.by_log_scale)};
   }
-  if (family.is_bounded()) {
+  if (family.is_truncated() && is_near_an_end(family, center, scale)) {
     const auto mass =
         normal_log_mass(Target(family.low), Target(family.high), center, scale.inverse);
     result.log -= mass.log;
@@ -45,6 +54,45 @@ Likelihood<V> normal_likelihood(const Family& family, const V& center, const Sca
     result.by_log_scale -= mass.by_log_scale;
   }
   return result;
+}
+
+template <class V>
+struct Mean {
+  V value;
+  V by_center, by_log_scale;
+};
+
+// Of a normal that is clipped, or truncated on one side. Rounding is left out.
+template <class V>
+Mean<V> normal_mean(const Family& family, const V& center, const Scale<V>& scale) {
+  Mean<V> mean{center, 1.0, 0.0};
+  if (!is_near_an_end(family, center, scale)) return mean;
+  for (const double side : {1.0, -1.0}) {
+    const double end = side > 0 ? family.low : family.high;
+    if (std::isinf(end)) continue;
+    const V z = clamp(side * (center - end) * scale.inverse, V(-1e9), V(1e9));
+    const V sigma = side / scale.inverse, bell = exp(-0.5 * z * z), density = normal_peak * bell;
+    const auto is_inside = z > 0.0;
+    const V ratio = scaled_normal_tail(select(is_inside, z, -z));
+    if (family.is_clipped) {
+      const V beyond = select(is_inside, bell * ratio, 1.0 - bell * ratio);
+      mean = {mean.value + sigma * (density - z * beyond), mean.by_center - beyond,
+              mean.by_log_scale + sigma * density};
+    } else {
+      const V hazard =
+          select(is_inside, density, V(normal_peak)) / select(is_inside, 1.0 - bell * ratio, ratio);
+      const V loss = min(hazard * (hazard + z), V(1.0));  // of the variance
+      mean = {center + sigma * hazard, 1.0 - loss, sigma * max(hazard + z * loss, V(0.0))};
+    }
+  }
+  return mean;
+}
+
+template <class V, class Target>
+Likelihood<V> count_likelihood(const V& center, const Scale<V>& scale, const Target& count,
+                               const Target& log_exposure) {
+  const auto part = NegativeBinomial<V>(center + log_exposure, 1.0 / scale.inverse).at(count);
+  return {part.log, part.by_log_mean, part.by_log_scale};
 }
 
 // The margin keeps the variance finite however the output rounds; by the ceiling, t is normal.

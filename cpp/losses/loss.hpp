@@ -67,6 +67,9 @@ class Loss {
 
   // Replaces the outputs by the parameters of the predicted distribution.
   virtual void activate(const LossTile<T>& tile) const = 0;
+
+  // Turns derivatives by those parameters, on the outputs' lines, into derivatives by the outputs.
+  virtual void pull_back(const LossTile<T>& tile, T* deltas) const = 0;
 };
 
 template <class T>

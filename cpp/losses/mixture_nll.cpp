@@ -4,6 +4,8 @@
 // group or one for each target; the means, target by target; and for full covariance the couplings
 // a[i][j], j < i, row by row, or else a group for each Student-t target's degrees of freedom.
 //
+// A count's second column, if targets have two, is its exposure and not the end of an interval.
+//
 // For full covariance, with residuals r = mean - target, the standardised residual is
 //
 //   z[i] = (r[i] + sum over j < i of a[i][j] r[j]) / scale[i].
@@ -35,8 +37,7 @@ std::vector<Target> read_targets(const LossSpec& spec, Index n_targets) {
   std::vector<Target> targets;
   for (Index l = 0; l < n_targets; ++l) {
     const auto option = [&](const char* name) { return spec.numbers(name, n_targets)[l]; };
-    const Family family{static_cast<Kernel>(option("kernel")), option("is_log") != 0, option("low"),
-                        option("high")};
+    const Family family(&spec.numbers("families", n_targets * Family::n_options)[l * Family::n_options]);
     targets.push_back({family, option("min_scale"), 1 / (option("max_scale") - option("min_scale")),
                        std::log(family.period())});
   }
@@ -53,7 +54,8 @@ class MixtureNLL {
         means_(K * (covariance_ == Covariance::spherical ? 2 : 1 + L)),
         extras_(means_ + K * L),
         n_outputs_(extras_ + K * (is_correlated() ? L * (L - 1) / 2 : count(Kernel::student_t))),
-        is_normal_(std::ranges::all_of(targets_, &Family::is_normal)) {
+        is_normal_(std::ranges::all_of(targets_, &Family::is_normal)),
+        has_atoms_(std::ranges::any_of(targets_, &Family::is_clipped)) {
     require(is_normal_ || !is_correlated(), "full covariance needs normal components");
   }
 
@@ -66,7 +68,7 @@ class MixtureNLL {
   }
 
   template <class V>
-  V error(const Row<V>& row) const {
+  V error(Row<V> row) const {
     const auto [log_jacobian, is_complete] = to_working_scale(row);
     const bool is_plain = is_normal_ && (is_complete || is_correlated());
     const V* logits = row.outputs;
@@ -120,20 +122,36 @@ class MixtureNLL {
   bool is_correlated() const { return covariance_ == Covariance::full && L > 1; }
   Index count(Kernel kernel) const { return std::ranges::count(targets_, kernel, &Family::kernel); }
 
-  // Takes the logarithms of lognormal targets. Returns what that adds to the error, and whether
-  // every target is there and exact.
+  // Makes an interval of each value that is a point mass, and takes logarithms. Returns what that
+  // adds to the error, and whether every target is there and exact.
   template <class V>
-  auto to_working_scale(const Row<V>& row) const {
+  auto to_working_scale(Row<V>& row) const {
     using Plain = typename Row<V>::Target;
+    if (has_atoms_ && !row.upper_targets) {
+      row.upper_targets = row.targets + L;
+      for (Index l = 0; l < L; ++l)
+        row.upper_targets[l] = targets_[l].is_count() ? 1.0 : row.targets[l];
+    }
     Plain log_jacobian = 0.0, is_complete = log_jacobian == 0.0;
     for (Index l = 0; l < L; ++l) {
+      const Target& target = targets_[l];
       Plain& lower = row.targets[l];
       Plain& upper = row.upper_targets ? row.upper_targets[l] : lower;
+      if (target.is_count()) {
+        upper = log(upper);
+        log_jacobian -= count_constant(lower);
+        continue;
+      }
+      if (target.is_clipped) {
+        const double radius = target.step / 2;
+        lower = select(lower - radius <= target.least, -infinity, lower - radius);
+        upper = select(upper + radius >= target.most, infinity, upper + radius);
+      }
       const Plain is_exact = lower == upper;
       is_complete = is_complete & is_exact;
-      if (!targets_[l].is_log) continue;
-      lower = log(max(lower, 0.0));
-      if (row.upper_targets) upper = log(upper);
+      if (!target.is_log) continue;
+      lower = log(max(lower + target.shift, 0.0));
+      if (row.upper_targets) upper = log(upper + target.shift);
       log_jacobian += is_exact & lower;
     }
     return std::pair(log_jacobian, all(is_complete));
@@ -190,7 +208,8 @@ class MixtureNLL {
       const auto& lower = row.targets[l];
       const auto& upper = row.upper_targets ? row.upper_targets[l] : lower;
       const Likelihood<V> part =
-          target.kernel == Kernel::student_t
+          target.is_count() ? count_likelihood(row.outputs[mean], sigma, lower, upper)
+          : target.kernel == Kernel::student_t
               ? student_likelihood(row.outputs[mean], sigma, row.outputs[shape], lower)
           : target.kernel == Kernel::von_mises
               ? von_mises_likelihood(target.period(), target.log_period, row.outputs[mean], sigma,
@@ -255,7 +274,8 @@ class MixtureNLL {
 
   // With A the unit triangular matrix of couplings and D the scales, the blocks are A' D^-2 A for
   // the means, 2 for a log scale, and the covariance over scale[i]^2 for row i of the couplings.
-  // Other families borrow these, with a rough constant for the degrees of freedom.
+  // Other families borrow these, with a rough constant for the degrees of freedom. Poisson's noise
+  // adds 1 / mean to a count's squared scale.
   template <class V>
   void component_fisher(const Row<V>& row, const V* tangents, Index k) const {
     const auto mean = [&](Index i) { return means_ + i * K + k; };
@@ -270,7 +290,12 @@ class MixtureNLL {
     for (Index i = 0; i < L; ++i) {
       const Index n = covariance_ == Covariance::full ? i : 0,
                   log_scale = K + (is_shared ? 0 : i * K) + k;
-      const Scale<V> sigma = scale(row.outputs[log_scale], i);
+      Scale<V> sigma = scale(row.outputs[log_scale], i);
+      if (targets_[i].is_count()) {
+        const V dispersion = square(1.0 / sigma.inverse);
+        const V variance = dispersion + exp(-tame(row.outputs[mean(i)] + row.targets[L + i]));
+        sigma = {0.0, 1.0 / sqrt(variance), sigma.slope * dispersion / variance};
+      }
       const V is_measured = row.targets[i] == row.targets[i];
       precisions[i] = is_measured & square(sigma.inverse);
       row.deltas[log_scale] = (is_shared ? row.deltas[log_scale] : V(0.0)) +
@@ -298,12 +323,13 @@ class MixtureNLL {
   Covariance covariance_;
   std::vector<Target> targets_;
   Index means_, extras_, n_outputs_;  // where those outputs start, and where all end
-  bool is_normal_;
+  bool is_normal_, has_atoms_;
 };
 
 // The likelihood alone neglects the mean wherever it can blame the noise. This adds, `anchor` times
 // over, the negative log-likelihood of one Gaussian about the mixture's mean. Its log scales are L
-// more outputs, at the end. An interval counts as its middle.
+// more outputs, at the end. An interval counts as its middle. For counts, Poisson's deviance takes
+// the place of the squared error. Other targets must have normal kernels on y itself.
 class AnchoredNLL : public MixtureNLL {
  public:
   explicit AnchoredNLL(const LossSpec& spec) : MixtureNLL(spec), anchor_(spec.number("anchor")) {}
@@ -311,28 +337,50 @@ class AnchoredNLL : public MixtureNLL {
   LossShape shape() const {
     LossShape shape = MixtureNLL::shape();
     shape.n_outputs += L;
+    shape.n_scratch += L + 3 * K;
     return shape;
   }
 
   template <class V>
   V error(const Row<V>& row) const {
+    V *const priors = row.scratch, *const middles = priors + K + 2 * L;
+    V *const means = middles + L, *const by_center = means + K, *const by_scale = by_center + K;
+    for (Index l = 0; l < L; ++l) {
+      const bool has_ends = row.upper_targets && !targets_[l].is_count();
+      middles[l] = 0.5 * (row.targets[l] + (has_ends ? row.upper_targets : row.targets)[l]);
+    }
     V sum = MixtureNLL::error(row);
-    V* const priors = row.scratch;
     for (Index k = 0; k < K; ++k) priors[k] += row.deltas[k];  // it held the posteriors
     for (Index l = 0; l < L; ++l) {
-      const V* const means = row.outputs + means_ + l * K;
-      const auto target =
-          0.5 * (row.targets[l] + (row.upper_targets ? row.upper_targets : row.targets)[l]);
-      const auto is_known = abs(target) < infinity;
+      const Index centers = means_ + l * K;
+      const Index scales = K + (covariance_ == Covariance::spherical ? 0 : l * K);
+      const bool is_count = targets_[l].is_count();
       V mean = 0.0;
-      for (Index k = 0; k < K; ++k) mean += priors[k] * means[k];
-      const V log_scale = row.outputs[n_outputs_ + l], inverse = exp(-log_scale);
-      const V z = select(is_known, (mean - target) * inverse, V(0.0)), pull = anchor_ * z * inverse;
-      sum += anchor_ * select(is_known, 0.5 * z * z + log_scale, V(0.0));
-      row.deltas[n_outputs_ + l] = anchor_ * select(is_known, 1.0 - z * z, V(0.0));
       for (Index k = 0; k < K; ++k) {
-        row.deltas[k] += pull * priors[k] * (means[k] - mean);
-        row.deltas[means_ + l * K + k] += pull * priors[k];
+        Mean<V> part{row.outputs[centers + k], 1.0, 0.0};
+        if (is_count) {
+          const V rate = exp(clamp(part.value + row.targets[L + l], V(-40.0), V(40.0)));
+          part = {rate, rate, 0.0};
+        } else if (!targets_[l].is_normal()) {
+          const Scale<V> sigma = scale(row.outputs[scales + k], l);
+          part = normal_mean(targets_[l], part.value, sigma);
+          part.by_log_scale *= sigma.slope;
+        }
+        means[k] = part.value, by_center[k] = part.by_center, by_scale[k] = part.by_log_scale;
+        mean += priors[k] * means[k];
+      }
+      const auto is_known = max(middles[l], -middles[l]) < infinity;
+      const V log_scale = row.outputs[n_outputs_ + l], precision = exp(-2.0 * log_scale);
+      const V y = select(is_known, middles[l], mean), miss = mean - y;
+      const V deviance = is_count ? 2.0 * (miss + y * log(max(y, V(1e-9)) / mean)) : miss * miss;
+      const V by_mean = anchor_ * precision * (is_count ? miss / mean : miss);
+      sum += anchor_ * select(is_known, 0.5 * precision * deviance + log_scale, V(0.0));
+      row.deltas[n_outputs_ + l] = anchor_ * select(is_known, 1.0 - precision * deviance, V(0.0));
+      for (Index k = 0; k < K; ++k) {
+        const V pull = by_mean * priors[k];
+        row.deltas[k] += pull * (means[k] - mean);
+        row.deltas[centers + k] += pull * by_center[k];
+        row.deltas[scales + k] += pull * by_scale[k];
       }
     }
     return sum;

@@ -76,7 +76,7 @@ void Ascent::differentiate(const Lanes* u) {
   // A target that is pressed against a bound stays there.
   for (Index i = 0; i < L; ++i) {
     const Family& family = joint_.marginal(i).family();
-    if (!family.is_bounded() || family.is_periodic()) continue;
+    if (!family.is_truncated() || family.is_periodic()) continue;
     const Lanes is_free = !select(gradient_[i] > 0.0, u[i] >= family.high, u[i] <= family.low);
     gradient_[i] = is_free & gradient_[i];
     for (Index j = 0; j < L; ++j) {

@@ -23,6 +23,12 @@ Lanes mass_from_tails(const Component& component, const Lanes& low, const Lanes&
   return side * (component.tail(high, side).mass - component.tail(low, side).mass);
 }
 
+// Beyond a bound, a component is a steep slope against it.
+inline Bump within(const Bump& bump, double low, double high) {
+  const Lanes peak = clamp(bump.peak, Lanes(low), Lanes(high));
+  return {peak, min(bump.width / max(abs(peak - bump.peak) / bump.width, 1.0), high - low)};
+}
+
 struct NormalComponent {
   Lanes center, scale, inverse;
 
@@ -57,9 +63,12 @@ struct NormalComponent {
   Range reach(const Lanes& depth) const { return {center - depth * scale, center + depth * scale}; }
 };
 
-// The density of y = exp(u) has the extra factor 1 / y.
+// The density of y = exp(u) - shift has the extra factor exp(-u).
 struct LogNormalComponent : NormalComponent {
-  using NormalComponent::NormalComponent;
+  double shift;
+
+  LogNormalComponent(const Family& family, const Parameters& given)
+      : NormalComponent(family, given), shift(family.shift) {}
 
   Local local(const Lanes& u) const {
     const Local normal = NormalComponent::local(u);
@@ -68,27 +77,41 @@ struct LogNormalComponent : NormalComponent {
   Bump bump() const { return {center - scale * scale, scale}; }
   Moments moments() const {
     const Lanes mean = exp(center + 0.5 * scale * scale);
-    return {mean, mean * mean * expm1(scale * scale)};
+    return {mean - shift, mean * mean * expm1(scale * scale)};
   }
 };
 
 struct TruncatedComponent : NormalComponent {
   double low, high;
   LogMass<Lanes> whole;
+  Lanes below, above, gain;  // the masses that are cut off, and 1 over what is left
 
   TruncatedComponent(const Family& family, const Parameters& given)
       : NormalComponent(family, given),
         low(family.low),
         high(family.high),
-        whole(normal_log_mass(Lanes(low), Lanes(high), center, inverse)) {}
+        whole(normal_log_mass(Lanes(low), Lanes(high), center, inverse)),
+        below(low > -infinity ? NormalComponent::tail(low, 1.0).mass : 0.0),
+        above(high < infinity ? NormalComponent::tail(high, -1.0).mass : 0.0),
+        gain(exp(-whole.log)) {}
 
   Lanes log_height(const Lanes& weight) const {
     return NormalComponent::log_height(weight) - whole.log;
   }
 
-  Tail tail(const Lanes& u, const Lanes& side) const {
-    return {mass(select(side > 0.0, low, u), select(side > 0.0, u, high)),
-            normal_peak * inverse * exp(local(u).log - whole.log)};
+  MIXLET_INLINE Tail tail(const Lanes& u, const Lanes& side) const {
+    const Tail uncut = NormalComponent::tail(u, side);
+    const Lanes cut = select(side > 0.0, below, above), left = uncut.mass - cut;
+    const Lanes is_whole = u == select(side > 0.0, high, low);
+    const Tail quick{select(is_whole, 1.0, min(left * gain, 1.0)), uncut.rate * gain};
+    const Lanes cancels = (left < 1e-3 * cut) | (gain > 1e100);
+    return any(cancels) ? careful_tail(u, side, cancels, quick) : quick;
+  }
+  [[gnu::noinline]] Tail careful_tail(const Lanes& u, const Lanes& side, const Lanes& is_needed,
+                                      const Tail& quick) const {
+    const Lanes exact = mass(select(side > 0.0, low, u), select(side > 0.0, u, high));
+    return {select(is_needed, exact, quick.mass),
+            select(is_needed, normal_peak * inverse * exp(local(u).log - whole.log), quick.rate)};
   }
   Lanes mass(const Lanes& from, const Lanes& to) const {
     return (from < to) & min(exp(log_mass(from, to)), 1.0);
@@ -97,21 +120,68 @@ struct TruncatedComponent : NormalComponent {
     return NormalComponent::log_mass(from, to) - whole.log;
   }
 
-  // Beyond a bound, a component is a steep slope against it.
-  Bump bump() const {
-    const Lanes peak = inside(center);
-    return {peak, min(scale / max(abs(peak - center) * inverse, 1.0), high - low)};
-  }
+  Bump bump() const { return within(NormalComponent::bump(), low, high); }
   Moments moments() const {
-    const Lanes variance = scale * scale * (1.0 + whole.by_log_scale - square(whole.by_center));
-    return {inside(center + scale * whole.by_center),
-            clamp(variance, Lanes(0.0), square(bump().width))};
+    const Moments closed{inside(center + scale * whole.by_center),
+                         scale * scale * (1.0 + whole.by_log_scale - square(whole.by_center))};
+    // That cancels where only a sliver of the normal is left, so there it is integrated.
+    const auto [peak, width] = bump();
+    const Lanes is_sliver = width < 0.05 * scale;
+    if (!any(is_sliver)) return closed;
+    const Lanes from = max(low - peak, -38.0 * width), to = min(high - peak, 38.0 * width);
+    const auto& rule = GaussLegendre<28>::rule();
+    Lanes sum = 0.0, first = 0.0, second = 0.0;
+    for (std::size_t i = 0; i < rule.nodes.size(); ++i) {
+      const Lanes x = from + rule.nodes[i] * (to - from);
+      const Lanes mass = rule.weights[i] * exp(-x * inverse * (0.5 * x + (peak - center)) * inverse);
+      sum += mass, first += mass * x, second += mass * x * x;
+    }
+    return {select(is_sliver, peak + first / sum, closed.mean),
+            select(is_sliver, second / sum - square(first / sum), closed.variance)};
   }
   Range reach(const Lanes& depth) const {
     return {inside(center) - depth * scale, inside(center) + depth * scale};
   }
 
   Lanes inside(const Lanes& u) const { return clamp(u, Lanes(low), Lanes(high)); }
+};
+
+// Only its moments know of the point masses on the ends.
+template <class Unclipped>
+struct ClippedComponent : Unclipped {
+  const Family* family;
+
+  ClippedComponent(const Family& family, const Parameters& given)
+      : Unclipped(family, given), family(&family) {}
+
+  Bump bump() const { return within(Unclipped::bump(), family->low, family->high); }
+
+  Moments moments() const {
+    const TruncatedComponent between(*family, {this->center, this->scale, 0.0});
+    const Moments inner = family->is_log ? of_exponential(between) : between.moments();
+    const Lanes share = exp(between.whole.log);
+    const auto weigh = [](const Lanes& mass, const Lanes& x) { return (mass > 0.0) & (mass * x); };
+    const auto average = [&](const auto& f) {
+      return weigh(between.below, f(family->least)) + weigh(share, f(inner.mean)) +
+             weigh(between.above, f(family->most));
+    };
+    const Lanes mean = average([](const Lanes& y) { return y; });
+    return {mean, weigh(share, inner.variance) +
+                      average([&](const Lanes& y) { return square(y - mean); })};
+  }
+
+ private:
+  // Each power of exp(u) moves the normal by its variance.
+  Moments of_exponential(const TruncatedComponent& part) const {
+    const Lanes variance = square(part.scale);
+    const auto log_mass = [&](double power) {
+      return normal_log_mass(Lanes(part.low), Lanes(part.high), part.center + power * variance,
+                             part.inverse).log - part.whole.log;
+    };
+    const Lanes first = log_mass(1), mean = exp(part.center + 0.5 * variance + first);
+    return {clamp(mean - family->shift, Lanes(family->least), Lanes(family->most)),
+            mean * mean * expm1(max(variance + log_mass(2) - 2.0 * first, 0.0))};
+  }
 };
 
 struct StudentComponent {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "mixture/lattice.hpp"
 #include "mixture/roots.hpp"
 
 namespace mixlet {
@@ -44,6 +45,7 @@ void Ruler::mark(double low, double high, std::vector<double>& points) const {
 void Landscape::survey(Index row) {
   mixture_->load(same_index(row));
   const Family& family = mixture_->family();
+  if (family.is_discrete()) return Profile(*mixture_).find_turns(turns_);
   ruler_.measure(*mixture_);
   grid_.clear();
   brackets_.clear();

@@ -12,11 +12,6 @@
 
 namespace mixlet {
 
-// Positions are on the working scale.
-struct Turn {
-  double u, log_density, bend;
-};
-
 // Places points so that every component is resolved.
 class Ruler {
  public:

@@ -2,7 +2,8 @@
 
 #include <concepts>
 
-#include "mixture/components.hpp"
+#include "mixture/discrete.hpp"
+#include "mixture/lattice.hpp"
 #include "mixture/roots.hpp"
 
 namespace mixlet {
@@ -34,17 +35,37 @@ class MarginalOf final : public Marginal {
     if (chosen) weights_[0] = 1.0;
     gather(batch_.means, centers, target_);
     gather(batch_.scales, scales, target_);
-    const bool has_dof = family_.kernel == Kernel::student_t;
-    if (has_dof) gather(batch_.dof, dof, target_);
+    if (has_dof()) gather(batch_.dof, dof, target_);
     for (Index k = 0; k < K; ++k) {
-      components_[k] = Component(family_, {centers[k], scales[k], has_dof ? dof[k] : 0.0});
+      components_[k] = Component(family_, {centers[k], scales[k], has_dof() ? dof[k] : 0.0});
+    }
+  }
+
+  void rotate(const Lanes& distance) override {
+    for (Index k = 0; k < n_components_; ++k) components_[k].center += distance;
+  }
+
+  void nudge(int which, double amount, Lanes* values) override {
+    const Index K = n_components_;
+    heights_ = Heights::unknown;
+    for (Index k = 0; k < K; ++k) {
+      Parameters given{given_[k], given_[K + k], has_dof() ? given_[2 * K + k] : 0.0};
+      Lanes& value = which == 0 ? given.scale : which == 1 ? given.center : given.dof;
+      const Lanes unit = which != 1 ? value : family_.is_count() ? 1.0 : given.scale;
+      values[k] = value += amount * max(unit, 0x1p-36 * abs(value));
+      components_[k] = Component(family_, given);
     }
   }
 
   void add_log_densities(const Lanes& u, bool weighted, Lanes* logs) override {
     prepare_heights(weighted);
+    const Lanes is_first = u == family_.low;
+    const Lanes is_atom = family_.has_atoms_on_ends() ? is_first | (u == family_.high) : 0.0;
     for (Index k = 0; k < n_components_; ++k)
-      logs[k] += log_heights_[k] + components_[k].local(u).log;
+      logs[k] += (!is_atom) & (log_heights_[k] + components_[k].local(u).log);
+    if (!any(is_atom)) return;
+    add_log_masses({select(is_first, -infinity, u), select(is_first, u, infinity)}, is_atom, logs);
+    for (Index k = 0; weighted && k < n_components_; ++k) logs[k] += is_atom & log(weights_[k]);
   }
 
   void expand(const Lanes& u, bool weighted, Local* locals) override {
@@ -55,6 +76,9 @@ class MarginalOf final : public Marginal {
     }
   }
 
+  Lanes mass_below(Index k, const Lanes& u, const Lanes& cut) const override {
+    return family_.is_periodic() ? components_[k].mass(cut, u) : components_[k].tail(u, 1.0).mass;
+  }
   Bump bump(Index k) const override { return components_[k].bump(); }
   Moments moments(Index k) const override { return components_[k].moments(); }
 
@@ -72,8 +96,13 @@ class MarginalOf final : public Marginal {
   Tail tail(const Lanes& u, const Lanes& side) const override {
     Tail sum{0.0, 0.0};
     Lanes total = 0.0;  // dividing by it makes the whole mass exactly one, whatever the rounding
+    constexpr bool is_count = std::same_as<Component, CountComponent>;
+    const Lanes constant = is_count ? count_constant(CountComponent::inside(u)) : 0.0;
     for (Index k = 0; k < n_components_; ++k) {
-      const Tail part = components_[k].tail(u, side);
+      const Tail part = [&] {
+        if constexpr (is_count) return components_[k].tail(u, side, constant);
+        return components_[k].tail(u, side);
+      }();
       sum.mass += weights_[k] * part.mass;
       sum.rate += weights_[k] * part.rate;
       total += weights_[k];
@@ -95,7 +124,7 @@ class MarginalOf final : public Marginal {
     const Index n = std::ssize(u);
     const Scratch<Lanes> logs(n);
     std::fill_n(result, n, Lanes(0.0));
-    for (Index k = 0; k < n_components_; ++k) {
+    for (Index k = 0; is_continuous && k < n_components_; ++k) {
       // In two loops, each short enough for the processor to overlap its rounds.
       const ByU component = components_[k];
       for (Index i = 0; i < n; ++i) logs[i] = log_heights_[k] + component.local(u[i]).log;
@@ -117,16 +146,23 @@ class MarginalOf final : public Marginal {
   Range reach(const Lanes& mass) const override {
     const Lanes depth = sqrt(-2.0 * log(mass));
     Range whole{infinity, -infinity};
-    for (Index k = 0; k < n_components_; ++k) {
-      const Range part = components_[k].reach(depth);
-      const Lanes counts = weights_[k] > 0.0;
-      whole = {select(counts, min(whole.low, part.low), whole.low),
-               select(counts, max(whole.high, part.high), whole.high)};
+    if constexpr (is_continuous) {
+      for (Index k = 0; k < n_components_; ++k) {
+        const Range part = components_[k].reach(depth);
+        const Lanes counts = weights_[k] > 0.0;
+        whole = {select(counts, min(whole.low, part.low), whole.low),
+                 select(counts, max(whole.high, part.high), whole.high)};
+      }
     }
-    return {max(whole.low, family_.low), min(whole.high, family_.high)};
+    const Lanes low = family_.low, high = family_.high;
+    return {clamp(whole.low, low, high), clamp(whole.high, low, high)};
   }
 
  private:
+  static constexpr bool is_continuous = requires(Component c) { c.reach(0.0); };
+
+  static constexpr bool has_dof() { return std::same_as<Component, StudentComponent>; }
+
   // The logarithms cost as much as a whole CDF, so they wait until a density is asked for.
   void prepare_heights(bool weighted) {
     const Heights wanted = weighted ? Heights::weighted : Heights::plain;
@@ -169,23 +205,51 @@ std::unique_ptr<Marginal> Marginal::make(const Batch& batch, Index target) {
   const Family& family = batch.families[target];
   if (family.kernel == Kernel::student_t) return of.operator()<StudentComponent>();
   if (family.kernel == Kernel::von_mises) return of.operator()<VonMisesComponent>();
-  if (family.is_bounded()) return of.operator()<TruncatedComponent>();
+  if (family.is_count()) return of.operator()<CountComponent>();
+  if (family.is_discrete()) return of.operator()<RoundedComponent>();
+  if (family.is_truncated()) return of.operator()<TruncatedComponent>();
+  if (family.is_clipped) {
+    return family.is_log ? of.operator()<ClippedComponent<LogNormalComponent>>()
+                         : of.operator()<ClippedComponent<NormalComponent>>();
+  }
   return family.is_log ? of.operator()<LogNormalComponent>() : of.operator()<NormalComponent>();
+}
+
+Moments circular_moments(const Marginal& mixture) {
+  const double period = mixture.family().period(), radians = 2 * std::numbers::pi / period;
+  Lanes sine = 0.0, cosine = 0.0;
+  for (Index k = 0; k < mixture.n_components(); ++k) {
+    const Moments part = mixture.moments(k);
+    const Lanes length = mixture.weight(k) * exp(-0.5 * square(radians) * part.variance);
+    sine += length * sin_pi(2.0 * part.mean / period);
+    cosine += length * sin_pi(2.0 * part.mean / period + 0.5);
+  }
+  const LaneValues y = values_of(sine), x = values_of(cosine);
+  const Lanes mean = by_lane([&](Index i) { return std::atan2(y[i], x[i]) / radians; });
+  return {mixture.from_working(mean),
+          -log(min(sine * sine + cosine * cosine, 1.0)) / square(radians)};
 }
 
 Lanes working_quantile(const Marginal& mixture, const Lanes& level) {
   // Solve for the logarithm of the smaller tail, which is nearly straight and has all its digits.
   const Lanes side = select(level > 0.5, -1.0, 1.0);
   const Lanes wanted = min(level, 1.0 - level);
-  const Lanes is_end = wanted <= 0.0;
-  const Lanes mass = select(is_end, 0.5, wanted);
+  const Family& family = mixture.family();
+  Lanes is_first = level <= 0.0, is_last = level >= 1.0;
+  const Lanes mass = select(is_first | is_last, 0.5, wanted);
+  const Lanes guess = first_guess(mixture, mass, side);
+  if (family.is_discrete()) return lattice_quantile(mixture, level, guess);
+  if (family.is_clipped) {
+    is_first = level <= mixture.tail(family.low, 1.0).mass;
+    is_last = is_last | (level > mixture.tail(family.high, 1.0).mass);
+  }
   const auto gap = [&](const Lanes& u) {
     const Tail tail = mixture.tail(u, side);
     return Tangent{side * log(tail.mass / mass), tail.rate / tail.mass};
   };
-  const Range range = mixture.reach(mass);
-  const Lanes u = find_root(gap, range.low, range.high, first_guess(mixture, mass, side), 1e-14);
-  return select(is_end, select(side > 0.0, mixture.family().low, mixture.family().high), u);
+  const auto [low, high] = mixture.reach(mass);
+  const Lanes u = find_root(gap, low, select(is_first | is_last, low, high), guess, 1e-14);
+  return select(is_first, family.low, select(is_last, family.high, u));
 }
 
 }  // namespace mixlet

@@ -4,7 +4,6 @@
 #include "mixture/joint.hpp"
 #include "mixture/queries.hpp"
 #include "mixture/triangular.hpp"
-#include "runtime/math/sine.hpp"
 
 namespace mixlet {
 namespace {
@@ -12,28 +11,10 @@ namespace {
 // A component of weight zero counts for nothing, even if its moments overflow.
 Lanes weigh(const Lanes& weight, const Lanes& x) { return (weight > 0.0) & (weight * x); }
 
-// The direction of the mean resultant, and -2 log of its length.
-Moments circular_moments(const Marginal& target) {
-  const double period = target.family().period(), radians = 2 * std::numbers::pi / period;
-  const auto length = [&](const Moments& part) {
-    return exp(-0.5 * square(radians) * part.variance);
-  };
-  Lanes sine = 0.0, cosine = 0.0;
-  for (Index k = 0; k < target.n_components(); ++k) {
-    const Moments part = target.moments(k);
-    sine += target.weight(k) * length(part) * sin_pi(2.0 * part.mean / period);
-    cosine += target.weight(k) * length(part) * sin_pi(2.0 * part.mean / period + 0.5);
-  }
-  const LaneValues y = values_of(sine), x = values_of(cosine);
-  const Lanes mean = by_lane([&](Index i) { return std::atan2(y[i], x[i]) / radians; });
-  return {target.from_working(mean),
-          -log(min(sine * sine + cosine * cosine, 1.0)) / square(radians)};
-}
-
 // The covariance of two targets, from that on their working scales.
 Lanes in_units(const Lanes& covariance, const Family& a, const Moments& of_a, const Family& b,
                const Moments& of_b) {
-  const Lanes factor = (a.is_log ? of_a.mean : 1.0) * (b.is_log ? of_b.mean : 1.0);
+  const Lanes factor = (a.is_log ? of_a.mean + a.shift : 1.0) * (b.is_log ? of_b.mean + b.shift : 1.0);
   if (!a.is_log || !b.is_log) return factor * covariance;
   const Lanes growth = expm1(abs(covariance));
   return factor * select(covariance < 0.0, -growth / (1.0 + growth), growth);

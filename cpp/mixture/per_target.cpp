@@ -43,9 +43,11 @@ Lanes answer(Marginal& mixture, Query query, const Lanes& value, const Lanes& up
   const bool is_gaussian = mixture.family().is_normal() && !mixture.family().is_log;
   switch (query) {
     case Query::cdf:
-      return mixture.tail(mixture.to_working(value), 1.0).mass;
+      return mixture.tail(mixture.up_to(value), 1.0).mass;
+    case Query::below:
+      return mixture.tail(mixture.before(value), 1.0).mass;
     case Query::sf:
-      return mixture.tail(mixture.to_working(value), -1.0).mass;
+      return mixture.tail(mixture.up_to(value), -1.0).mass;
     case Query::quantile:
       return mixture.from_working(working_quantile(mixture, value));
     case Query::crps:
@@ -74,10 +76,21 @@ void answer(const Batch& batch, Query query, const ArrayView<3>& values,
   for_each_chunk(chunks_of(batch, m * effort), n_threads, [&](Chunk chunk) {
     for (Index l = 0; l < L; ++l) {
       const auto mixture = Marginal::make(batch, l);
-      const auto load = [&](const LaneIndices& rows) { mixture->load(rows); };
+      // The order of angles starts opposite the mean. So each row is turned until that is the seam.
+      const Family& family = mixture->family();
+      const bool is_turned = family.is_periodic() && query != Query::mass && query != Query::crps;
+      Lanes turn = 0.0;
+      const auto load = [&](const LaneIndices& rows) {
+        mixture->load(rows);
+        if (!is_turned) return;
+        turn = family.low + family.period() / 2 - circular_moments(*mixture).mean;
+        mixture->rotate(turn);
+      };
       for_each_cell(chunk, m, load, [&](const Cells& cells) {
-        const Lanes answers =
-            answer(*mixture, query, cells.read(values, l), cells.read(upper_values, l));
+        Lanes given = cells.read(values, l);
+        if (is_turned && query != Query::quantile) given = mixture->inside(given + turn);
+        Lanes answers = answer(*mixture, query, given, cells.read(upper_values, l));
+        if (is_turned && query == Query::quantile) answers = mixture->inside(answers - turn);
         cells.write(answers, result + l, m * L, L);
       });
     }

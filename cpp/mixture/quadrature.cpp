@@ -1,5 +1,6 @@
 #include "mixture/quadrature.hpp"
 
+#include "mixture/lattice.hpp"
 #include "runtime/math/gauss_legendre.hpp"
 
 namespace mixlet {
@@ -114,6 +115,7 @@ class Sweep {
 
 // The integral of the tail on one side, or its square, from the end of the support to y.
 Lanes integrate_tail(Marginal& mixture, const Lanes& y, double side, bool squared) {
+  if (mixture.family().is_discrete()) return sum_tail(mixture, y, side, squared);
   const Lanes u = mixture.to_working(y);
   const Tail here = mixture.tail(u, side);
   const auto [low, high] = mixture.reach(max(here.mass * (squared ? 1e-9 : 1e-30), 1e-300));

@@ -12,6 +12,7 @@ namespace mixlet {
 // The questions that are put to each target on its own.
 enum class Query {
   cdf,
+  below,  // P(Y < y)
   sf,
   quantile,
   crps,
@@ -43,6 +44,14 @@ void moments(const Batch& batch, bool as_matrix, double* means, double* spreads,
 // Writes (n, size, L).
 void sample(const Batch& batch, Index size, std::uint64_t seed, double* result, int n_threads);
 
+// The derivatives of one target's mean, or of the (n) quantiles given, by each component's weight,
+// scale, centre and any degrees of freedom. Writes (3 or 4, n, K).
+void sensitivities(const Batch& batch, Index target, const ArrayView<1>* quantiles, double* result,
+                   int n_threads);
+
+// Writes (n, K) numbers from 0 to n_kept - 1, which are the same for components that are to merge.
+void group_components(const Batch& batch, Index n_kept, double* result, int n_threads);
+
 // Records of `width` numbers, of which each row has any number.
 struct Ragged {
   Index width;
@@ -54,8 +63,10 @@ struct Ragged {
 };
 
 // Records of (L coordinates, density, mass), highest first. A peak is left out if it rises above
-// the pass to a higher one by less than `min_prominence` times the height of the highest.
-Ragged modes(const Batch& batch, double min_prominence, Index max_modes, int n_threads);
+// the pass to a higher one by less than `min_prominence` times the height of the highest, or, for
+// one target, if its mass times the cube of its own relative rise is less than `min_mass`.
+Ragged modes(const Batch& batch, double min_prominence, double min_mass, Index max_modes,
+             int n_threads);
 
 // Writes the (n, L) places of the highest of those peaks.
 void highest_joint_peak(const Batch& batch, double* result, int n_threads);

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "mixture/landscape.hpp"
+#include "mixture/lattice.hpp"
 #include "mixture/ragged.hpp"
 #include "mixture/roots.hpp"
 
@@ -16,18 +17,18 @@ class RegionFinder {
       : landscape_(batch), coverage_(coverage) {}
 
   void operator()(Index row, std::vector<double>& records) {
-    landscape_.survey(row);
-    turns_ = landscape_.turns();
-    if (turns_.empty()) return;
-    edges_.clear();
+    const Family& family = mixture().family();
     const double coverage = coverage_(row);
-    const Turn summit = std::ranges::max(turns_, {}, &Turn::log_density);
-    if (coverage == 0) {
-      edges_ = {summit.u, summit.u};
-    } else if (coverage == 1) {
-      edges_ = {mixture().family().low, mixture().family().high};
+    edges_.clear();
+    mixture().load(same_index(row));
+    if (coverage == 1) {
+      edges_ = {family.low, family.high};
+    } else if (family.is_discrete()) {
+      Profile(mixture()).find_region(coverage, edges_);
+    } else if (family.is_clipped) {
+      find_with_atoms(row, coverage);
     } else {
-      find_edges(1 - coverage, summit.log_density);
+      find_continuous(row, coverage);
     }
     if (mixture().family().is_periodic()) split_at_seam();
     for (const double u : edges_) records.push_back(first_of(mixture().from_working(u)));
@@ -35,6 +36,29 @@ class RegionFinder {
 
  private:
   Marginal& mixture() const { return landscape_.mixture(); }
+
+  void find_continuous(Index row, double coverage) {
+    landscape_.survey(row);
+    turns_ = landscape_.turns();
+    if (turns_.empty()) return;
+    const Turn summit = std::ranges::max(turns_, {}, &Turn::log_density);
+    edges_ = {summit.u, summit.u};
+    if (coverage > 0) find_edges(1 - coverage, summit.log_density);
+  }
+
+  // A point mass has no length, so it comes before any stretch of the density.
+  void find_with_atoms(Index row, double coverage) {
+    constexpr double negligible = 1e-9;
+    const double low = mixture().family().low, high = mixture().family().high;
+    double first = first_of(mixture().tail(low, 1.0).mass),
+           last = first_of(mixture().tail(high, -1.0).mass);
+    if (std::max(first, last) >= coverage) (first < last ? first : last) = 0;
+    if (first + last <= coverage) find_continuous(row, coverage);
+    if (first > negligible && (edges_.empty() || edges_.front() > low))
+      edges_.insert(edges_.begin(), {low, low});
+    if (last > negligible && (edges_.empty() || edges_.back() < high))
+      edges_.insert(edges_.end(), {high, high});
+  }
 
   // The edges lie within one period that starts anywhere in the range.
   void split_at_seam() {

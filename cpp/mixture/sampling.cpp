@@ -19,8 +19,7 @@ class Sampler {
         result_(result),
         cumulative_(K),
         offsets_(L) {
-    for (Index l = 0; l < L; ++l)
-      inverters_.push_back(batch.families[l].is_normal() ? nullptr : Marginal::make(batch, l));
+    for (Index l = 0; l < L; ++l) marginals_.push_back(Marginal::make(batch, l));
   }
 
   void load(const LaneIndices& rows) {
@@ -32,34 +31,44 @@ class Sampler {
 
   void draw(const Cells& cells) {
     Index n_used = 0;
-    const auto uniform = [&] {
+    const auto uniform = [&](std::uint64_t seed) {
       const Index which = n_used++;
       return by_lane([&](Index i) {
-        return Random::uniform_at(seed_,
+        return Random::uniform_at(seed,
                                   (cells.rows[i] * size_ + cells.points[i]) * (2 * L + 1) + which);
       });
     };
-    const LaneIndices chosen = choose(uniform());
+    const LaneIndices chosen = choose(uniform(seed_));
     const auto parameter = [&](const auto& array, auto... place) {
       return by_lane([&](Index i) { return array(cells.rows[i], chosen[i], place...); });
     };
 
     for (Index l = 0; l < L; ++l) {
-      if (Marginal* component = inverters_[l].get()) {
-        component->load(cells.rows, &chosen);
-        cells.write(working_quantile(*component, uniform()), result_ + l, size_ * L, L);
+      Marginal& component = *marginals_[l];
+      const Family& family = component.family();
+      const auto by_inversion = [&](const Lanes& level) {
+        component.load(cells.rows, &chosen);
+        return working_quantile(component, level);
+      };
+      if (family.kernel != Kernel::normal) {
+        cells.write(by_inversion(uniform(seed_)), result_ + l, size_ * L, L);
         continue;
       }
-      const Lanes radius = sqrt(-2.0 * log(uniform()));  // Box and Muller
-      Lanes offset = radius * sin_pi(uniform() - 0.5);
+      const Lanes radius = sqrt(-2.0 * log(uniform(seed_)));  // Box and Muller
+      Lanes offset = radius * sin_pi(uniform(seed_) - 0.5);
       if (batch_.is_correlated()) {
         for (Index j = 0; j < l; ++j) offset -= parameter(batch_.factors, l, j) * offsets_[j];
         offset = offsets_[l] = offset / parameter(batch_.factors, l, l);
       } else {
         offset *= parameter(batch_.scales, l);
       }
-      const Lanes u = parameter(batch_.means, l) + offset;
-      cells.write(batch_.families[l].is_log ? exp(u) : u, result_ + l, size_ * L, L);
+      Lanes u = parameter(batch_.means, l) + offset;
+      const Lanes is_cut_off = (u < family.low) | (u > family.high);
+      if (family.is_truncated() && any(is_cut_off)) {
+        --n_used;  // the same place in another stream
+        u = select(is_cut_off, by_inversion(uniform(~seed_)), u);
+      }
+      cells.write(component.from_working(u), result_ + l, size_ * L, L);
     }
   }
 
@@ -79,7 +88,7 @@ class Sampler {
   std::uint64_t seed_;
   double* result_;
   Scratch<Lanes> cumulative_, offsets_;
-  std::vector<std::unique_ptr<Marginal>> inverters_;  // for targets that are not normal
+  std::vector<std::unique_ptr<Marginal>> marginals_;
 };
 
 }  // namespace

@@ -46,7 +46,9 @@ void Derivatives<T>::jacobian(const RowSource& inputs, T* result) const {
     chunk.for_each_tile([&](Index first, Index count) {
       passes.forward(inputs, rows, first, count);
       for (Index k = 0; k < n_outputs; ++k) {
-        passes.differentiate_output(plan_.output_lines[k]);
+        passes.differentiate([&](T* deltas) {
+          std::fill_n(deltas + plan_.output_lines[k] * tile_stride<T>, tile_rows, T{1});
+        });
         for (Index r = 0; r < count; ++r) {
           T* const row = result + ((first + r) * n_outputs + k) * n_inputs;
           for (Index i = 0; i < n_inputs; ++i) row[i] = passes.deltas()[i * tile_stride<T> + r];

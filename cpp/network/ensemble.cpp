@@ -4,6 +4,7 @@
 #include <cmath>
 #include <numeric>
 
+#include "network/tangent_passes.hpp"
 #include "network/tile.hpp"
 #include "runtime/chunks.hpp"
 #include "runtime/require.hpp"
@@ -32,18 +33,63 @@ void predict(const AnyFitted& network, const Block& block, double* result) {
   std::visit(run, network);
 }
 
+double widening_of(const double* u, Index n_terms) {
+  return std::sqrt(std::transform_reduce(u, u + n_terms, u, 1.0));
+}
+
 void widen_scales(const Leverage& leverage, const Block& block, Index n_outputs, double* outputs) {
   const Index n_terms = n_outputs_of(leverage.network);
   const Scratch<double> terms(block.count * n_terms);
   predict(leverage.network, block, terms.data());
   for (Index r = 0; r < block.count; ++r) {
-    const double* u = &terms[r * n_terms];
-    const double widening = std::sqrt(std::transform_reduce(u, u + n_terms, u, 1.0));
+    const double widening = widening_of(&terms[r * n_terms], n_terms);
     double* const scales = outputs + r * n_outputs + leverage.first_scale;
     for (Index i = 0; i < std::ssize(leverage.ceilings); ++i) {
       scales[i] = std::min(scales[i] * widening, leverage.ceilings[i]);
     }
   }
+}
+
+// Adds to the columns' lines. `seed` writes the derivatives by each of the network's predictions.
+void backpropagate(const AnyFitted& network, const Block& block, double* columns,
+                   FunctionRef<void(Index output, double* line)> seed) {
+  const auto& [engine, weights] = std::get<Fitted<double>>(network);
+  const Plan& plan = engine->plan();
+  engine->check(block.inputs);
+  require(std::ssize(weights) == plan.n_packed, "the weights do not suit the engine");
+  TangentPasses<double> passes(plan, weights.data());
+  passes.forward(block.inputs, {block.inputs.size()}, block.first, block.count);
+  passes.differentiate([&](double* deltas) {
+    for (Index k = 0; k < plan.n_outputs(); ++k)
+      seed(k, deltas + plan.output_lines[k] * tile_stride<double>);
+    engine->loss().pull_back({block.count, tile_stride<double>, plan.output_lines.data(), passes.values()}, deltas);
+  });
+  block.inputs.pull_back(block.first, block.count, passes.deltas(), columns);
+}
+
+// Turns (rows, n_outputs) derivatives by the widened scales into those by the network's own, and
+// passes the rest back through the leverage.
+void backpropagate(const Member& member, const Block& block, double* seeds, double* columns) {
+  const Leverage& leverage = *member.leverage;
+  const Index n_terms = n_outputs_of(leverage.network), n_outputs = n_outputs_of(member.network);
+  const Scratch<double> terms(block.count * n_terms), outputs(block.count * n_outputs);
+  predict(leverage.network, block, terms.data());
+  predict(member.network, block, outputs.data());
+  for (Index r = 0; r < block.count; ++r) {
+    double* const u = &terms[r * n_terms];
+    const double widening = widening_of(u, n_terms);
+    double by_widening = 0;
+    for (Index i = 0; i < std::ssize(leverage.ceilings); ++i) {
+      const Index at = r * n_outputs + leverage.first_scale + i;
+      const double seed = outputs[at] * widening < leverage.ceilings[i] ? seeds[at] : 0;
+      by_widening += seed * outputs[at];
+      seeds[at] = seed * widening;
+    }
+    for (Index j = 0; j < n_terms; ++j) u[j] *= by_widening / widening;
+  }
+  backpropagate(leverage.network, block, columns, [&](Index j, double* line) {
+    for (Index r = 0; r < block.count; ++r) line[r] = terms[r * n_terms + j];
+  });
 }
 
 }  // namespace
@@ -106,6 +152,42 @@ void Ensemble::join(std::span<const double> factors, std::span<const double> shi
         for (Index k = 0; k < K; ++k) cells[k] = factor * group[k] + shift;
       }
     }
+  });
+}
+
+void Ensemble::pull_back(const double* derivatives, std::span<const double> factors, double* result,
+                         int n_threads) const {
+  constexpr Index stride = tile_stride<double>;
+  const Index n_groups = std::ssize(factors), M = std::ssize(members_), width = n_columns();
+  require(n_groups > 0 && n_outputs_ % n_groups == 0, "the groups do not fit the outputs");
+  for (const Member& member : members_) {
+    require(member.inputs.matrix.n_columns == width && !member.inputs.features.empty(),
+            "the members do not read the same columns");
+  }
+  const Index K = n_outputs_ / n_groups;
+  for_each_chunk({n_rows(), tile_rows, 2 * work_per_row_}, n_threads, [&](Chunk chunk) {
+    const Scratch<double> columns(width * stride), seeds(tile_rows * n_outputs_);
+    chunk.for_each_tile([&](Index first, Index count) {
+      std::fill_n(columns.data(), width * stride, 0.0);
+      for (Index m = 0; m < M; ++m) {
+        const Member& member = members_[m];
+        for (Index g = 0; g < n_groups; ++g) {
+          const double factor = factors[g] * (g == 0 ? member.weight : 1);
+          for (Index r = 0; r < count; ++r) {
+            const double* const cells = derivatives + ((g * n_rows() + first + r) * M + m) * K;
+            for (Index k = 0; k < K; ++k) seeds[r * n_outputs_ + g * K + k] = factor * cells[k];
+          }
+        }
+        const Block block{member.inputs, first, count};
+        if (member.leverage) backpropagate(member, block, seeds.data(), columns.data());
+        backpropagate(member.network, block, columns.data(), [&](Index k, double* line) {
+          for (Index r = 0; r < count; ++r) line[r] = seeds[r * n_outputs_ + k];
+        });
+      }
+      for (Index r = 0; r < count; ++r) {
+        for (Index j = 0; j < width; ++j) result[(first + r) * width + j] = columns[j * stride + r];
+      }
+    });
   });
 }
 

@@ -24,6 +24,17 @@ struct RowOffsets {
   bool is_shuffled = false;
 };
 
+RowOffsets locate(const RowSource& source, const Selection& selection, Index first, Index count) {
+  RowOffsets rows;
+  rows.count = count;
+  rows.is_shuffled = selection.order != nullptr;
+  for (Index r = 0; r < count; ++r) {
+    const Index position = selection.order ? selection.order[first + r] : first + r;
+    rows.offsets[r] = (source.indices ? (*source.indices)[position] : position) * source.matrix.row_stride;
+  }
+  return rows;
+}
+
 // Calls f with a pointer to the matrix's own type of number.
 template <class F>
 void with_data(const MatrixView& matrix, const F& f) {
@@ -94,7 +105,8 @@ void apply(const Feature feature, const double* column, Index count, T* line) {
   });
 }
 
-void apply(const Curve& curve, Index count, double* x) {
+void apply(const Curve& curve, Index count, double* x, double* slopes = nullptr) {
+  if (slopes) std::fill_n(slopes, count, curve.step > 0 ? 0 : 1);
   if (curve.step > 0) {
     for (Index r = 0; r < count; ++r) x[r] = std::floor(x[r] / curve.step);
   }
@@ -109,6 +121,14 @@ void apply(const Curve& curve, Index count, double* x) {
   for (Index n_left = std::ssize(curve.knots) - 1; n_left > 1; n_left -= n_left / 2) {
     const Index half = n_left / 2;
     for (Index r = 0; r < count; ++r) pieces[r] += half * (knots[pieces[r] + half] <= x[r]);
+  }
+  for (Index r = 0; slopes && r < count; ++r) {
+    const auto slope = [&](Index i) {
+      if (i < 0 || !(knots[i] <= x[r] && x[r] <= knots[i + 1])) return 0.0;
+      const double share = knots[i] < x[r] && x[r] < knots[i + 1] ? 1 : 0.5;
+      return share * (values[i + 1] - values[i]) / (knots[i + 1] - knots[i]);
+    };
+    slopes[r] *= slope(pieces[r]) + slope(pieces[r] - 1);
   }
   for (Index r = 0; r < count; ++r) {
     const Index i = pieces[r];
@@ -203,14 +223,7 @@ void RowSource::check_bounds() const {
 template <class T>
 void RowSource::read(const Selection& selection, Index first, Index count, const Domain* domain,
                      T* tile) const {
-  RowOffsets rows;
-  rows.count = count;
-  rows.is_shuffled = selection.order != nullptr;
-  for (Index r = 0; r < count; ++r) {
-    const Index position = selection.order ? selection.order[first + r] : first + r;
-    rows.offsets[r] = (indices ? (*indices)[position] : position) * matrix.row_stride;
-  }
-
+  const RowOffsets rows = locate(*this, selection, first, count);
   if (count < tile_rows) {
     for (Index j = 0; j < width(); ++j) {
       for (Index r = count / Pack<T>::size * Pack<T>::size; r < tile_rows; r += Pack<T>::size) {
@@ -228,6 +241,29 @@ void RowSource::read(const Selection& selection, Index first, Index count, const
   read_columns(matrix, rows, tile);
   if (domain && !all_inside(tile, matrix.n_columns, count, *domain)) reject<T>(*this, *domain);
   if (hiding && selection.noise_seed) hide(*hiding, *selection.noise_seed + first, count, tile);
+}
+
+void RowSource::pull_back(Index first, Index count, const double* tile, double* columns) const {
+  constexpr Index stride = tile_stride<double>;
+  const RowOffsets rows = locate(*this, {size()}, first, count);
+  std::array<double, tile_rows> x, slopes;
+  std::optional<Index> loaded;
+  for (const Feature& feature : features) {
+    const double* const deltas = std::exchange(tile, tile + stride);
+    const Curve* curve = feature.column < 0 ? &curves[-1 - feature.column] : nullptr;
+    if (feature.is_match || (curve && curve->step > 0)) continue;
+    const Index column = curve ? curve->column : feature.column;
+    if (std::exchange(loaded, feature.column) != feature.column) {
+      read_column(matrix, column, rows, x.data());
+      curve ? apply(*curve, count, x.data(), slopes.data()) : slopes.fill(1);
+    }
+    double* const sums = columns + column * stride;
+    for (Index r = 0; r < count; ++r) {
+      const double z = (x[r] - feature.center) * feature.factor;
+      const int n_sides = (feature.low < z && z <= feature.high) + (feature.low <= z && z < feature.high);
+      sums[r] += 0.5 * n_sides * feature.factor * slopes[r] * deltas[r];
+    }
+  }
 }
 
 template <class T>

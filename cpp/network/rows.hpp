@@ -86,6 +86,10 @@ struct RowSource {
   template <class T>
   void read(const Selection& selection, Index first, Index count, const Domain* domain,
             T* tile) const;
+
+  // The reverse: given the derivatives of something by those lines, adds those by the matrix's
+  // columns to theirs. Where an input has a corner, it counts with the mean of its two slopes.
+  void pull_back(Index first, Index count, const double* tile, double* columns) const;
 };
 
 // Writes what a network would get from the source: (size, width), in row-major order.

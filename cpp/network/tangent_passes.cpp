@@ -43,10 +43,10 @@ void TangentPasses<T>::propagate_deltas() {
 }
 
 template <class T>
-void TangentPasses<T>::differentiate_output(Index output_line) {
+void TangentPasses<T>::differentiate(FunctionRef<void(T*)> seed) {
   T* const deltas = this->deltas();
   this->for_each_pack(0, plan_.n_lines, [=](Index at) { V(0.0).store(deltas + at); });
-  std::fill_n(deltas + output_line * stride, tile_rows, T{1});
+  seed(deltas);
   for (const Layer& layer : Backwards(plan_.layers)) {  // (5.74)
     for_each_slope(
         layer, [=](Index at, V slope, V) { (V::load(deltas + at) * slope).store(deltas + at); });

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "network/passes.hpp"
+#include "runtime/function_ref.hpp"
 
 namespace mixlet {
 
@@ -20,8 +21,9 @@ class TangentPasses : public TilePasses<T> {
   // Like backward(), but it keeps what the exact curvature needs, and makes no gradient.
   void propagate_deltas();
 
-  // Leaves the derivatives of one output on the inputs' lines of deltas().
-  void differentiate_output(Index output_line);
+  // Leaves, on the inputs' lines of deltas(), the derivatives of whatever seed(deltas) has the
+  // derivatives of by the outputs.
+  void differentiate(FunctionRef<void(T*)> seed);
 
   void forward_tangents(const T* direction);
 

@@ -8,6 +8,7 @@ from . import solvers as solvers
 from .config import __version__ as __version__
 from .config import show_config as show_config
 from .data.censoring import censored as censored
+from .data.censoring import exposed as exposed
 from .data.rows import Feature as Feature
 from .data.rows import RowView as RowView
 from .estimators import MDNRegressor as MDNRegressor

@@ -43,10 +43,20 @@ TIE_RADIUS = 0.01  # a value that many rows share is learnt as an interval
 LEAST_TIES, LEAST_TIED_SHARE = 20, 0.05
 MOST_FULL_TARGETS = 8  # with more, the covariance is diagonal
 N_COMPONENTS, N_COMPONENTS_OF_FEW = 6, 4
-CLUSTERED_ROWS = 2000  # for the components' first places
+CLUSTERED_ROWS = 2000  # for the components' first places, and for the summary's scores
+TAIL_WIDTH = 0.3  # of a component for far targets, in their distance from the others
+N_SECANTS = 6  # at most, to make the means add up
+RIPPLE = 0.005  # an ensemble's least mode: its mass, times the cube of the dip beside it
 # A mixture is full on a row where it has more than FULL_AT peaks for each component. If it is so on
 # half of them, and the rows can pay for the outputs, the components multiply by GROWTH.
 FULL_AT, ROWS_PER_OUTPUT, GROWTH = 0.85, 5, 3
+
+# Families. Whole numbers are discrete if half of the rows lie within MOST_STEPS.
+MOST_STEPS = 25
+LEAST_ON_BOUND = 5  # rows on the last value, for it to be a bound; and times those on the next
+NEAR_ZERO = 2.0  # standard deviations, within which zero bounds a positive target
+DECADES = 30.0  # the 99th percentile over the 1st, from which a logarithmic scale is tried
+AUDITION_EFFORT = 0.5
 
 # The schedule. At first a member sees effort * max(LEAST_ROWS_SEEN, ROWS_SEEN * sqrt(n)) rows.
 LEAST_ROWS_SEEN, ROWS_SEEN = 40_000, 2000

@@ -66,10 +66,7 @@ Engine<T> make_engine() {
             {"covariance", {0}},
             {"min_scale", {0.01}},
             {"max_scale", {infinity}},
-            {"kernel", {0}},
-            {"is_log", {0}},
-            {"low", {-infinity}},
-            {"high", {infinity}}}}};
+            {"families", {0, 0, -infinity, infinity, 0, 0, 0, 0}}}}};
 }
 
 std::vector<double> normal_draws(Index count, double spread) {

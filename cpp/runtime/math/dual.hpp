@@ -42,6 +42,7 @@ struct Dual {
   }
   friend Dual log(const Dual& a) { return {log(a.value), a.tangent / a.value}; }
   friend Dual log1p(const Dual& a) { return {log1p(a.value), a.tangent / (1.0 + a.value)}; }
+  friend Dual sigmoid(const Dual& a) { return 1.0 / (1.0 + exp(-a)); }
 
   friend Dual sin_pi(const Dual& a) {
     return {sin_pi(a.value), std::numbers::pi * sin_pi(a.value + 0.5) * a.tangent};

@@ -1,6 +1,7 @@
 // Student's t distribution, on packs. Its degrees of freedom, nu, are above 2.
 #pragma once
 
+#include "runtime/math/beta.hpp"
 #include "runtime/math/normal.hpp"
 
 namespace mixlet {
@@ -50,35 +51,13 @@ V student_log_peak(const V& inverse_nu) {
   return inverse_nu * student_peak_ratio(inverse_nu) - half_log_two_pi;
 }
 
-// The continued fraction of the incomplete beta function (DLMF 8.17.22).
-template <class V>
-V beta_fraction(const V& a, const V& b, const V& x) {
-  V numerator = 1.0, earlier_numerator = 0.0, earlier_denominator = 1.0;  // the denominator is 1
-  V active = x == x;
-  const auto add_term = [&](const V& d) {
-    const V inverse = 1.0 / (1.0 + d * earlier_denominator);
-    const V next = (numerator + d * earlier_numerator) * inverse;
-    earlier_numerator = numerator * inverse;
-    earlier_denominator = inverse;
-    numerator = select(active, next, numerator);
-  };
-  for (double m = 0; m < 5000 && any(active); ++m) {
-    const V before = numerator;
-    add_term(-(a + m) * (a + b + m) * x / ((a + 2 * m) * (a + (2 * m + 1))));
-    add_term((m + 1) * (b - (m + 1)) * x / ((a + (2 * m + 1)) * (a + (2 * m + 2))));
-    active = active & (abs(numerator - before) > 1e-15 * numerator);
-  }
-  return numerator;
-}
-
 // P(T > z) for z >= 0, given the density there.
 template <class V>
 V student_tail(const V& z, const V& nu, const V& density) {
-  const V x = nu / (nu + z * z), a = 0.5 * nu;
-  const V is_far = x < (a + 1.0) / (a + 2.5);
-  const V fraction = beta_fraction(select(is_far, a, 0.5), select(is_far, 0.5, a),
-                                   select(is_far, x, z * z / (nu + z * z)));
-  return select(is_far, z * density * fraction / nu, 0.5 - z * density * fraction);
+  const V inverse = 1.0 / (nu + z * z);
+  const auto [mass, is_far] =
+      beta_tail(0.5 * nu, V(0.5), nu * inverse, z * z * inverse, z * density);
+  return 0.5 * select(is_far, mass, 1.0 - mass);
 }
 
 }  // namespace mixlet

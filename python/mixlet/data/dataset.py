@@ -1,7 +1,8 @@
 """The rows that an ensemble is trained or judged on."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -11,6 +12,18 @@ from mixlet.data import cells
 from mixlet.data.rows import Features, RowView
 from mixlet.data.schema import Schema
 from mixlet.data.table import Distinct, Table, require_same_order
+
+_BY_ROW = ("rows", "weights", "groups", "targets", "values")
+
+
+class Given(NamedTuple):
+    """The arguments of `fit` that have a value for each row."""
+
+    X: Any
+    y: Any
+    sample_weight: Any = None
+    groups: Any = None
+    exposure: Any = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,6 +41,8 @@ class Dataset:
         Whole numbers. A group is never split between training and judging.
     targets : ndarray of shape (n, width)
         As a head encodes them; until then there are no columns.
+    values : ndarray of shape (n, ...)
+        The same in the user's units.
     """
 
     schema: Schema
@@ -36,16 +51,15 @@ class Dataset:
     weights: Array | None
     groups: Array | None
     targets: Array
+    values: Array
 
     @classmethod
-    def read(
-        cls, schema: Schema, table: Table, X: Any, y: Any, sample_weight: Any, groups: Any = None
-    ) -> Self:
-        """Read the table that was made of `X`, and check what goes with it."""
+    def read(cls, schema: Schema, table: Table, given: Given) -> Self:
+        """Read the table that was made of `given.X`, and check what goes with it."""
         n, suffix = table.shape[0], table.name.removeprefix("X")
-        given = {"y": y, "sample_weight": sample_weight, "groups": groups}
-        for name, values in given.items():
-            if values is not None:
+        X, _, sample_weight, groups, _ = given
+        for name, values in zip(given._fields[1:], given[1:], strict=True):
+            if values is not None and not (name == "exposure" and np.isscalar(values)):
                 shape = (
                     values.shape if hasattr(values, "shape") else np.asarray(values, object).shape
                 )
@@ -59,28 +73,49 @@ class Dataset:
             weights = _checks.sample_weights(sample_weight, n, "sample_weight" + suffix)
             weights = weights / min(1, weights[weights > 0].mean())  # fractions would mean no data
         numbers = None if groups is None else group_numbers(groups)
-        return cls(schema, schema.read(table), np.arange(n), weights, numbers, np.empty((n, 0)))
+        none = np.empty((n, 0))
+        return cls(schema, schema.read(table), np.arange(n), weights, numbers, none, none)
+
+    @classmethod
+    def concatenate(cls, parts: Sequence[Self]) -> Self:
+        """Join selections from one table."""
+        names = [name for name in _BY_ROW if getattr(parts[0], name) is not None]
+        joined: dict[str, Any] = {
+            name: np.concatenate([getattr(p, name) for p in parts]) for name in names
+        }
+        return replace(parts[0], **joined)
 
     def __len__(self) -> int:
         return len(self.rows)
 
     def __getitem__(self, which: Array | slice) -> Self:
-        weights, groups = (None if a is None else a[which] for a in (self.weights, self.groups))
-        rows, targets = self.rows[which], self.targets[which]
-        return replace(self, rows=rows, weights=weights, groups=groups, targets=targets)
+        arrays = {name: getattr(self, name) for name in _BY_ROW}
+        return replace(self, **{name: a[which] for name, a in arrays.items() if a is not None})
 
     @property
     def counts(self) -> Array:
         """(n,) The weights, or ones."""
         return np.ones(len(self)) if self.weights is None else self.weights
 
-    def with_targets(self, targets: Array, is_kept: Array) -> Self:
+    def with_targets(self, targets: Array, values: Array, is_kept: Array) -> Self:
         """Return the rows that are kept and have weight, with their targets."""
-        return replace(self, targets=targets)[is_kept & (self.counts > 0)]
+        return replace(self, targets=targets, values=values)[is_kept & (self.counts > 0)]
 
     def at_most(self, n_rows: int) -> Self:
         """Return evenly spaced rows."""
         return self if len(self) <= n_rows else self[np.arange(n_rows) * len(self) // n_rows]
+
+    def representative(self, sizes: Array, order: Array, n_rows: int) -> Self:
+        """Return at most so many rows, whose weighted sums estimate those of all.
+
+        They are taken at even steps along `order`, and the more often the greater their `sizes`.
+        """
+        if len(self) <= n_rows:
+            return self
+        reach = np.cumsum((self.counts * sizes)[order])
+        steps = (np.arange(n_rows) + 0.5) * reach[-1] / n_rows
+        rows = np.sort(order[np.searchsorted(reach, steps)])
+        return replace(self[rows], weights=reach[-1] / n_rows / sizes[rows])
 
     def column(self, j: int) -> Array:
         """Return the (n,) values of a column, in float64."""

@@ -3,17 +3,16 @@
 import math
 import warnings
 from collections import Counter
-from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
-from numbers import Integral
 from typing import Any
 
 import numpy as np
 
 from mixlet import _checks, tuning
 from mixlet._checks import Array
+from mixlet._plain import Plain
 from mixlet.data import cells
 from mixlet.data.table import Distinct, Table
 
@@ -21,7 +20,7 @@ UNSEEN = -1.0  # the code of a level that training did not have
 
 
 @dataclass(frozen=True)
-class Column:
+class Column(Plain):
     """One column of the training data.
 
     Attributes
@@ -148,7 +147,7 @@ class Column:
 
 
 @dataclass(frozen=True)
-class Schema:
+class Schema(Plain):
     """The columns of the training data."""
 
     columns: list[Column]
@@ -161,7 +160,8 @@ class Schema:
     @classmethod
     def infer(cls, table: Table, categorical_features: Any) -> Schema:
         """Decide how to read each column."""
-        declared = _positions(categorical_features, table)
+        chosen = [] if categorical_features is None else categorical_features
+        declared = set(table.positions(chosen, "categorical_features"))
         return cls([Column.infer(table, j, j in declared) for j in range(table.shape[1])])
 
     def read(self, table: Table) -> Array:
@@ -194,29 +194,3 @@ def _rounded(label: cells.Label) -> float | None:
     if kind != "number":
         return None
     return number if number.is_integer() else float(np.float32(number))
-
-
-def _positions(chosen: Any, table: Table) -> set[int]:
-    """Return the columns that `categorical_features` names."""
-    if chosen is None:
-        return set()
-    items = (
-        list(chosen) if isinstance(chosen, Iterable) and not isinstance(chosen, str) else [chosen]
-    )
-    n_columns = table.shape[1]
-    if len(items) == n_columns and all(isinstance(item, bool | np.bool_) for item in items):
-        return set(np.flatnonzero(items).tolist())
-    positions = set()
-    for item in items:
-        if isinstance(item, Integral):
-            positions.add(
-                _checks.count(
-                    item, "each position in categorical_features", -n_columns, n_columns - 1
-                )
-                % n_columns
-            )
-        elif item in table.labels:
-            positions.add(table.labels.index(item))
-        else:
-            raise ValueError(f"categorical_features names {item!r}, which is no column of X")
-    return positions

@@ -1,6 +1,8 @@
 """A user's frame, array or list of rows, behind one interface. Frames go through narwhals."""
 
+from collections.abc import Iterable
 from functools import cached_property
+from numbers import Integral
 from typing import Any, NamedTuple
 
 import narwhals.stable.v2 as nw
@@ -127,6 +129,35 @@ class Table:
                 ) from None
         return self._distinct[j]
 
+    def positions(self, chosen: Any, name: str) -> list[int]:
+        """Return the columns that an argument gives by name, by position, or as a mask."""
+        is_many = isinstance(chosen, Iterable) and not isinstance(chosen, str)
+        items, n = list(chosen) if is_many else [chosen], self.shape[1]
+        if len(items) == n and all(isinstance(item, bool | np.bool_) for item in items):
+            return np.flatnonzero(items).tolist()
+        if unknown := [
+            item for item in items if not isinstance(item, Integral) and item not in self.labels
+        ]:
+            raise ValueError(f"{name} names {unknown[0]!r}, which is no column of {self.name}")
+        return [
+            _checks.count(item, f"each position in {name}", -n, n - 1) % n
+            if isinstance(item, Integral)
+            else self.labels.index(item)
+            for item in items
+        ]
+
+    def crossed(self, rows: Array, j: int, donors: Array) -> Any:
+        """Return these rows in the table's own type, but with column j from the donors."""
+        if self._frame is None:
+            crossed = self._source[rows]
+            crossed[:, j] = self._source[donors, j]
+            return crossed
+        return (
+            nw.maybe_reset_index(self._frame[rows])
+            .with_columns(nw.maybe_reset_index(self._column(j)[donors]))
+            .to_native()
+        )
+
     @cached_property
     def _dtypes(self) -> list[Any]:
         assert self._frame is not None
@@ -135,6 +166,15 @@ class Table:
     def _column(self, j: int) -> Any:
         assert self._frame is not None
         return self._frame.get_column(self.labels[j])
+
+
+def frame_like(X: Any, columns: dict[str, Array]) -> Any:
+    """Return a frame of X's own library and index; if X is no frame, of pandas."""
+    opened = nw.from_native(X, pass_through=True)
+    if not isinstance(opened, nw.DataFrame):
+        return nw.from_dict(columns, backend="pandas").to_native()
+    frame = nw.from_dict(columns, backend=opened.implementation).to_native()
+    return frame if (index := nw.maybe_get_index(opened)) is None else frame.set_axis(index)
 
 
 def require_same_order(X: Any, other: Any, names: tuple[str, str]) -> None:

@@ -68,6 +68,10 @@ class Encoding:
         return Encoding(inputs, self.levels + other.levels, self.extent)
 
 
+#: An input that is always 0, for a network that would otherwise have none.
+NOTHING = Input(Feature(0, low=0, high=0), Curve(0))
+
+
 def encode_columns(data: Dataset) -> list[Encoding]:
     """Return each column's encoding. That of a constant or repeated one is empty."""
     encodings, seen = [], set()

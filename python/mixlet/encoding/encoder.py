@@ -9,8 +9,8 @@ from mixlet import _core, tuning
 from mixlet._checks import Array
 from mixlet.data.dataset import Dataset
 from mixlet.data.folds import deal
-from mixlet.data.rows import Curve, Feature, Features
-from mixlet.encoding.columns import Encoding, Input, Levels, as_features, lookup, values_of
+from mixlet.data.rows import Features
+from mixlet.encoding.columns import NOTHING, Encoding, Levels, as_features, lookup, values_of
 from mixlet.encoding.effects import level_effects
 
 
@@ -45,7 +45,7 @@ class Encoder:
     ) -> Self:
         """Fit on rows whose targets are summed up by the (n, any) standardised `guide`."""
         inputs = [one for encoding in encodings for one in encoding.inputs[shape]]
-        inputs = inputs or [Input(Feature(0, low=0, high=0), Curve(0))]
+        inputs = inputs or [NOTHING]
         matrix = data.view(as_features(inputs)).inputs(dtype)
         numbers = np.flatnonzero([one.is_number for one in inputs])
         candidates = [

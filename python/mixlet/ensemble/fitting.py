@@ -1,7 +1,7 @@
 """One fit of an ensemble: folds, members, the choices among them, and the model."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from math import ceil
 from numbers import Integral
@@ -9,49 +9,29 @@ from typing import Any
 
 import numpy as np
 
-from mixlet import _core, tuning
+from mixlet import tuning
 from mixlet._checks import Array
 from mixlet._progress import ProgressBar
+from mixlet.data.censoring import ends
 from mixlet.data.dataset import Dataset
-from mixlet.data.folds import make_folds
 from mixlet.data.rows import RowView
 from mixlet.encoding.columns import encode_columns
 from mixlet.encoding.unknowns import Unknowns
 from mixlet.ensemble import schedule, stacking
 from mixlet.ensemble.gauging import fit_doubt
 from mixlet.ensemble.grouping import find_groups
+from mixlet.ensemble.held_out import HeldOut
 from mixlet.ensemble.out_of_fold import Choice
 from mixlet.ensemble.recipes import Settings, recipes_for
 from mixlet.ensemble.schedule import Candidate, Candidates
-from mixlet.ensemble.workshop import Trainer
+from mixlet.ensemble.scoring import score
+from mixlet.ensemble.trainer import Trainer
 from mixlet.heads.base import Head
 from mixlet.heads.densities import Densities
 from mixlet.model.model import Member, Model
 from mixlet.model.worlds import Sharing
-from mixlet.network.blocks import passthrough
-from mixlet.network.network import Network
 
 _REASONS = {Dataset: "the rows of X_val", str: "later rows, as asked", object: "as cv gave them"}
-
-
-@dataclass(frozen=True)
-class HeldOut:
-    """What the members said of the rows that they did not train on.
-
-    Attributes
-    ----------
-    rows : ndarray of shape (m,)
-        Ascending positions in the training data.
-    parts : list
-        (m, n_outputs) outputs, each with a network that widens them, and their weight.
-    """
-
-    rows: Array
-    parts: list[tuple[Array, Network, float]]
-
-    def members(self) -> list[_core.Member]:
-        """Return them as a head takes members."""
-        return [(outputs, net.packed(), weight, None) for outputs, net, weight in self.parts]
 
 
 def fit_ensemble(
@@ -72,16 +52,17 @@ def fit_ensemble(
     elif cv is None or isinstance(cv, Integral):
         groups, reason = find_groups(head, data, encodings, may_be_ordered=cv is None)
         data = replace(data, groups=groups)
-    training, held_out = _split(head, data, cv, settings.n_members, seed)
     unknowns, record, stand_ins = Unknowns.find(data, encodings), None, []
     with ProgressBar(progress, 100, "%") as bar:
-        trainer = Trainer(head, encodings, data, training, held_out, starts, seed, n_threads, bar)
+        trainer = Trainer.on_folds(
+            head, encodings, data, cv, settings.n_members, starts, seed, n_threads, bar
+        )
         trainer, tried = _first_round(trainer, settings)
         head = trainer.head
         if trainer.held_out:
-            count = settings.n_members or len(held_out)
+            count = settings.n_members or len(trainer.held_out)
             candidates, choices = _choose(trainer, tried, settings.n_members)
-            record = _record(trainer, candidates, choices, n_rows * isinstance(cv, Dataset))
+            record, judged = HeldOut.gather(trainer, candidates, choices)
             if _is_one_sided(trainer):  # the choices stand, for members that see all the rows
                 fresh = {
                     n: Candidate(c.recipe, (), choices[n].stage + 1) for n, c in candidates.items()
@@ -97,8 +78,19 @@ def fit_ensemble(
         bar.show(100)
 
     doubt = fit_doubt(partial(_locate, head, members), data, encodings, unknowns, seed)
-    sharing = _sharing(head, record, data, shared)
-    return Model(data.schema, head, members, seed, stand_ins, doubt, reason, sharing), record
+    head, sharing, scores = (
+        _balanced(head, members, data, n_threads),
+        Sharing(0.0, 1 / len(data)),
+        None,
+    )
+    if record is not None:
+        scores = score(head, trainer, record, judged)
+        if isinstance(cv, Dataset):
+            record = replace(record, rows=record.rows + n_rows)
+        else:
+            sharing = _sharing(head, record, judged, shared)
+    model = Model(data.schema, head, members, seed, stand_ins, doubt, reason, sharing, None, scores)
+    return model, record
 
 
 def _stand_ins(
@@ -148,13 +140,30 @@ def _locate(head: Head, members: list[Member], X: Array) -> Array:
     return np.asarray(np.average(list(map(head.centres, outputs)), axis=0, weights=weights))
 
 
-def _sharing(head: Head, record: HeldOut | None, data: Dataset, groups: Array | None) -> Sharing:
-    """Return what held-out rows' errors share: in the user's groups, or else with a neighbour."""
-    if record is None or not isinstance(head, Densities) or record.rows[0] > data.rows[-1]:
-        return Sharing(0.0, 1 / len(data))
-    places = np.searchsorted(data.rows, record.rows)
-    scores = head.normal_scores(record.members(), data.targets[places])
-    return Sharing.estimate(scores, places // 2 if groups is None else groups[places])
+def _sharing(head: Head, record: HeldOut, judged: Dataset, groups: Array | None) -> Sharing:
+    """Return what held-out rows' errors share: in these groups, or else with a neighbour."""
+    if not isinstance(head, Densities):
+        return Sharing(0.0, 1 / len(judged))
+    scores = head.normal_scores(record.answer(head), judged.values)
+    return Sharing.estimate(
+        scores, np.arange(len(judged)) // 2 if groups is None else np.asarray(judged.groups)
+    )
+
+
+def _balanced(head: Head, members: list[Member], data: Dataset, n_threads: int) -> Head:
+    """Return the head under which the means add up."""
+    if not isinstance(head, Densities):
+        return head
+    # Large targets count for more in a total, and so are more often in the sample that estimates it.
+    first = np.nan_to_num(
+        ends(data.values, "y")[0].reshape(len(data), -1)[:, 0], posinf=0, neginf=0
+    )
+    sizes = abs(first - np.median(first))
+    some = data.representative(
+        sizes + (2 * sizes.mean() or 1), np.argsort(first, kind="stable"), tuning.MOST_SURVEYED
+    )
+    X = some.matrix[some.rows]
+    return head.balanced([member.core(X) for member in members], data, some, n_threads)
 
 
 def _members(
@@ -169,26 +178,11 @@ def _members(
     return members
 
 
-def _split(
-    head: Head, data: Dataset, cv: Any, n_members: int | None, seed: int
-) -> tuple[list[Array | slice], list[Dataset]]:
-    """Return each fold's training rows, and its held-out ones."""
-    n_most = min(tuning.MOST_HELD_OUT, max(200, tuning.MOST_HELD_OUT * 100 // head.loss.n_outputs))
-    if isinstance(cv, Dataset):
-        return [slice(None)] * tuning.N_FOLDS, [cv.at_most(n_most)] * tuning.N_FOLDS
-    is_few = (n_members or tuning.N_FOLDS) < tuning.N_FOLDS
-    if cv is None and (is_few or len(data) < tuning.FEW_ROWS):
-        cv = 2 * tuning.N_FOLDS  # so that each member sees more of the rows
-    folds = make_folds(data, cv, head.strata(data.targets), seed)
-    return [fold.training for fold in folds], [data[f.held_out].at_most(n_most) for f in folds]
-
-
 def _first_round(trainer: Trainer, settings: Settings) -> tuple[Trainer, Candidates]:
     """Try every recipe, under a head that is large enough for the data."""
     data, head = trainer.data, trainer.head.prepared(trainer.data, trainer.seed)
     trainer = replace(trainer, head=head)
-    n_inputs = sum(len(encoding.inputs["soft"]) for encoding in trainer.encodings)
-    recipes = recipes_for(settings, len(data), n_inputs, head.loss, head.evidence_loss)
+    recipes = recipes_for(settings, len(data), trainer.n_inputs, head.loss, head.evidence_loss)
     if not trainer.held_out or not recipes[0].needs_hold_out:
         safest = min(recipes, key=lambda recipe: not recipe.is_simple)
         return replace(trainer, training=[slice(None)], held_out=[]), {
@@ -232,19 +226,3 @@ def _is_one_sided(trainer: Trainer) -> bool:
     for rows in trainer.training:
         is_used[rows] = True
     return not is_used.all()
-
-
-def _record(
-    trainer: Trainer, candidates: Candidates, choices: dict[str, Choice], offset: int
-) -> HeldOut:
-    folds = trainer.held_out[: min(len(c.trials) for c in candidates.values())]
-    rows, first = np.unique(np.concatenate([fold.rows for fold in folds]), return_index=True)
-    parts = []
-    for name, choice in choices.items():
-        trials = candidates[name].trials[: len(folds)]
-        outputs = np.concatenate([trial.outputs[choice.stage] for trial in trials])[first]
-        reader = passthrough(trials[0].member.network.loss)
-        for is_wide, share in (False, 1 - tuning.WIDE_SHARE), (True, tuning.WIDE_SHARE):
-            widened = trainer.head.widen(reader, choice.widening(is_wide))
-            parts.append((outputs, widened, share * choice.weight))
-    return HeldOut(rows + offset, parts)

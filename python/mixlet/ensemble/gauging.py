@@ -15,7 +15,7 @@ from mixlet._checks import Array
 from mixlet.data.dataset import Dataset
 from mixlet.data.folds import deal
 from mixlet.data.rows import Curve, Feature
-from mixlet.encoding.columns import Encoding, Extent, Input, as_features
+from mixlet.encoding.columns import NOTHING, Encoding, Extent, Input, as_features
 from mixlet.encoding.unknowns import Unknowns
 from mixlet.losses import SquaredError
 from mixlet.model.doubt import Distance, Doubt, Probe
@@ -25,7 +25,6 @@ from mixlet.network.topology import BIAS
 #: From a matrix of columns to the (n, any) centres of the answers, standardised.
 type Locate = Callable[[Array], Array]
 
-_NOTHING = Input(Feature(0, low=0, high=0), Curve(0))
 _FURTHEST = 1e6  # ranges beyond the end, after which the spread stays finite
 
 
@@ -45,7 +44,7 @@ def fit_doubt(
     some = data[np.sort(np.random.default_rng(seed).permutation(len(data))[: tuning.MOST_GAUGED])]
     responses = _responses(locate, some, encodings)
     slopes = {r.column: r.changes[-1] / tuning.LAGS[-1] for r in responses}
-    axes = [one for encoding in encodings for one in encoding.inputs["ranked"]] or [_NOTHING]
+    axes = [one for encoding in encodings for one in encoding.inputs["ranked"]] or [NOTHING]
     axes.sort(key=lambda one: -slopes.get(one.curve.column, 0) if one.is_number else 1)
     axes = axes[: tuning.MOST_AXES]
     places = some.view(as_features(axes)).inputs()
@@ -119,7 +118,7 @@ def _over_time(locate: Locate, data: Dataset, j: int, extent: Extent) -> Array:
 
 
 def _edges(responses: list[Response], unknowns: Unknowns) -> Probe:
-    inputs = [_NOTHING, *unknowns.flags.values()]
+    inputs = [NOTHING, *unknowns.flags.values()]
     weights = [(0.0, 0.0, 0.0), *[(1.0, 0.0, 0.0)] * len(unknowns.flags)]
     starts = np.array([0, *tuning.LAGS])
     lengths = np.append(np.diff(starts), _FURTHEST)

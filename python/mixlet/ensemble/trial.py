@@ -18,6 +18,7 @@ from mixlet.ensemble.architecture import Architecture
 from mixlet.ensemble.recipes import Recipe
 from mixlet.heads.base import Head
 from mixlet.model.model import Member
+from mixlet.network.blocks import passthrough
 from mixlet.network.network import Network
 from mixlet.solvers import MemberAdam
 from mixlet.training.evidence import as_evidence
@@ -76,16 +77,32 @@ class Job:
         built = architecture.build(recipe, len(encoder.features), waved, head, dtype, random)
         net, leverage, X = built.network, None, self._view(encoder)
         self._initialise(net)
-        stages, result = self._train(built, X, data, n_threads, cancellation)
+        trained = (
+            architecture.with_loss(net, head.anchored(recipe.anchor)) if recipe.anchor else net
+        )
+        whole, ends, result = self._train(
+            built._replace(network=trained), X, data, n_threads, cancellation
+        )
+        stages, extras = [w[: net.n_weights] for w in whole], [w[net.n_weights :] for w in whole]
         if whitening is not None:
             stages = [architecture.absorbed(net, weights, whitening) for weights in stages]
         if recipe.is_simple and result.posterior is not None:
             net, leverage = head.from_evidence(result.posterior, X, data.targets, data.counts)
             stages = [net.weights]
         member = Member(recipe.name, encoder.features, net, 1.0, result.history, leverage)
-        return Trial(
-            member, stages, [] if held_out is None else self._outputs(member, stages, held_out)
-        )
+        if held_out is None:
+            return Trial(member, stages, [])
+        outputs = self._outputs(member, stages, held_out)
+        if not recipe.is_simple:  # summed as if over the training rows, like the training error
+            curve, reader = np.full(result.n_iter, np.nan), passthrough(trained.loss)
+            for end, found, own in zip(ends, outputs, extras, strict=True):
+                found = np.column_stack([found, np.tile(own, (len(found), 1))])
+                error = reader.error(found, held_out.targets, held_out.weights, n_threads=1)
+                curve[min(end, len(curve)) - 1 :][:1] = (
+                    error * data.counts.sum() / held_out.counts.sum()
+                )
+            result.history["validation_error"] = curve
+        return Trial(member, stages, outputs)
 
     def _view(self, encoder: Encoder) -> RowView:
         if self.unknowns is None:
@@ -107,13 +124,11 @@ class Job:
 
     def _train(
         self, built: Architecture, X: RowView, data: Dataset, n_threads: int, cancellation: Event
-    ) -> tuple[list[Array], TrainResult]:
-        """Return the network's weights at each stage."""
+    ) -> tuple[list[Array], list[int], TrainResult]:
+        """Return the network's weights at each stage, and their iterations; 0 is the last."""
         recipe, solver, net = self.recipe, self.recipe.solver, built.network
         if isinstance(solver, MemberAdam):
             solver = replace(solver, n_gates=built.n_gates, n_spared=built.n_spared)
-        if recipe.anchor:
-            net = architecture.with_loss(net, self.head.anchored(recipe.anchor))
         period = max(1, min(int(recipe.max_iter * tuning.STAGES[0]), _ROWS_BETWEEN_CALLS // len(X)))
         ends = [ceil(share * recipe.max_iter / period) * period for share in tuning.STAGES]
         has_stages = recipe.needs_hold_out and as_evidence(recipe.weight_decay) is None
@@ -139,7 +154,7 @@ class Job:
             random_state=self.seed,
         )
         stages += [net.weights] * (len(ends) - len(stages))
-        return [weights[: built.network.n_weights] for weights in stages], result
+        return stages, ends, result
 
     def _outputs(self, member: Member, stages: list[Array], held_out: Dataset) -> list[Array]:
         X = held_out.view(member.features).inputs(member.network.dtype)

@@ -1,6 +1,7 @@
 """What the three estimators share: checking data, fitting an ensemble, and saving it."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from os import PathLike
 from typing import TYPE_CHECKING, Any, Self
 
@@ -11,10 +12,12 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from mixlet import _checks, _threads, files
 from mixlet._checks import Array, Seed
-from mixlet.data.dataset import Dataset
+from mixlet.data.dataset import Dataset, Given
+from mixlet.data.labels import target_names
 from mixlet.data.schema import Schema
 from mixlet.data.table import Table
-from mixlet.ensemble.fitting import HeldOut, fit_ensemble
+from mixlet.ensemble.fitting import fit_ensemble
+from mixlet.ensemble.held_out import HeldOut
 from mixlet.ensemble.recipes import Settings
 from mixlet.export.operations import Program
 from mixlet.heads.base import Head
@@ -27,6 +30,8 @@ from mixlet.solvers import Solver
 
 if TYPE_CHECKING:
     from onnx import ModelProto
+
+    from mixlet.explain.summary import Summary
 
 #: For the docstring of each estimator.
 SHARED_DOC = """hidden : sequence of int, optional
@@ -144,19 +149,7 @@ class NetEstimator(BaseEstimator):
         -------
         self
         """
-        if y is None:
-            raise ValueError(
-                f"{type(self).__name__} requires y to be passed, but the target y is None"
-            )
-        if (X_val is None) != (y_val is None) or (X_val is None and sample_weight_val is not None):
-            raise ValueError("X_val and y_val must be given together")
-        before = dict(vars(self))
-        try:
-            self._fit(X, y, sample_weight, groups, (X_val, y_val, sample_weight_val))
-        except BaseException:
-            self.__dict__ = before
-            raise
-        return self
+        return self._fit(Given(X, y, sample_weight, groups), Given(X_val, y_val, sample_weight_val))
 
     @property
     def members_(self) -> list[Member]:
@@ -207,6 +200,33 @@ class NetEstimator(BaseEstimator):
         chunks, n_threads = self._model.chunks(self._matrix(X)), _threads.count(self.n_threads)
         return np.concatenate([doubt.novelty(rows, n_threads) for rows in chunks])
 
+    def summary(self) -> Summary:
+        """Say how good the model is on held-out rows, what was chosen, and how each column was read.
+
+        Returns
+        -------
+        Summary
+            It prints as text, and as HTML in a notebook.
+        """
+        from mixlet.explain.summary import summarise
+
+        return summarise(type(self).__name__, self._model, self._column_names)
+
+    def report(self, X: Any, y: Any, path: str | PathLike[str]) -> None:
+        """Write one self-contained HTML page about the model, for someone who does not know mixlet.
+
+        Parameters
+        ----------
+        X : array_like or data frame of shape (n, n_features)
+        y : array_like of shape (n,) or (n, n_targets)
+            Test rows, or the training rows, for which it shows the held-out predictions. For
+            counts with exposures, use `mixlet.exposed`.
+        path : str or path
+        """
+        from mixlet.explain.report import write_report
+
+        write_report(self, X, y, vars(self).get("_held_out_"), path)
+
     def numeric_inputs(self, X: Any) -> Array:
         """Turn a table into the inputs of an export: a level becomes its code, a date its seconds.
 
@@ -235,8 +255,8 @@ class NetEstimator(BaseEstimator):
         """Write the whole model as source text that needs no mixlet.
 
         It defines ``mixlet_predict``, which goes from raw inputs to the prediction, the class
-        probabilities or the mixture's parameters. `numeric_inputs` makes those inputs from a table,
-        and a comment says how.
+        probabilities or the mixture's parameters; for a mixture, also ``mixlet_mean``,
+        ``mixlet_cdf`` and ``mixlet_quantile``. `numeric_inputs` makes those inputs from a table.
 
         Parameters
         ----------
@@ -249,10 +269,17 @@ class NetEstimator(BaseEstimator):
         str
         """
         from mixlet.export import c, scripts, text
+        from mixlet.export.queries import Queries
 
-        if (language := text.language(language)) == "c":
-            return c.source_text({"predict": self._program()}, prefix)
-        return scripts.source_text(self._program(), language)
+        language, program, families = (
+            text.language(language),
+            self._program(),
+            getattr(self._model.head, "families", ()),
+        )
+        queries = Queries.of(program, families) if families else None
+        if language == "c":
+            return c.source_text({"predict": program}, prefix, queries)
+        return scripts.source_text(program, language, queries)
 
     def to_onnx(self) -> ModelProto:
         """Convert the whole model to ONNX, which needs the `onnx` package.
@@ -260,11 +287,13 @@ class NetEstimator(BaseEstimator):
         Returns
         -------
         onnx.ModelProto
-            It takes float64 "X" of shape (n, n_features), and gives what `dump`'s function does.
+            It takes float64 "X" of shape (n, n_features), and gives what ``mixlet_predict`` does;
+            for a mixture, also its "mean".
         """
-        from mixlet.export import onnx_graph
+        from mixlet.export import onnx_graph, queries
 
-        return onnx_graph.model([self._program()])
+        program, families = self._program(), getattr(self._model.head, "families", ())
+        return onnx_graph.model([queries.with_mean(program, families) if families else program])
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -304,8 +333,15 @@ class NetEstimator(BaseEstimator):
             model.doubt.novelty(rows, 1)
         return estimator
 
-    def _make_head(self, y: Any, y_val: Any, data: Dataset, earlier: Model | None) -> Head:
+    def _make_head(
+        self, given: Given, validation: Given, data: Dataset, earlier: Model | None, seed: int
+    ) -> tuple[Head, Any, Any]:
+        """Return the head, and both sets of targets as it takes them."""
         raise NotImplementedError
+
+    def _weighted(self, head: Head, data: Dataset, training: Dataset) -> Dataset:
+        """Return encoded rows with any weights that depend on their targets."""
+        return data
 
     @property
     def _model(self) -> Model:
@@ -323,7 +359,24 @@ class NetEstimator(BaseEstimator):
             )
         return self._held_out_
 
-    def _fit(self, X: Any, y: Any, weights: Any, groups: Any, given: tuple[Any, Any, Any]) -> None:
+    def _fit(self, given: Given, validation: Given) -> Self:
+        if given.y is None:
+            raise ValueError(
+                f"{type(self).__name__} requires y to be passed, but the target y is None"
+            )
+        if any(part is not None for part in validation) and (
+            validation.X is None or validation.y is None
+        ):
+            raise ValueError("X_val and y_val must be given together")
+        before = dict(vars(self))
+        try:
+            self.model_, self._held_out_ = self._new_model(given, validation)
+        except BaseException:
+            self.__dict__ = before
+            raise
+        return self
+
+    def _new_model(self, given: Given, validation: Given) -> tuple[Model, HeldOut | None]:
         settings = Settings(
             None if self.hidden is None else tuple(widths_of(self.hidden)),
             self.activation,
@@ -334,23 +387,26 @@ class NetEstimator(BaseEstimator):
             _checks.number(self.effort, "effort", positive=True),
         )
         earlier = vars(self).get("model_") if self.warm_start else None
-        table = self._table(X, "X", reset=earlier is None)
-        schema = Schema.infer(table, self.categorical_features)
-        data = Dataset.read(schema, table, X, y, weights, groups)
-        head = self._make_head(y, given[1], data, earlier)
-        data, cv = head.encode(y, "y", data), self.cv
-        if given[0] is not None:
+        table = self._table(given.X, "X", reset=earlier is None)
+        schema, others = Schema.infer(table, self.categorical_features), None
+        data, cv = Dataset.read(schema, table, given), self.cv
+        if validation.X is not None:
             if cv is not None:
                 raise ValueError("give either cv or X_val, since each says what to hold out")
-            validation = Dataset.read(schema, self._table(given[0], "X_val"), *given)
-            cv = head.encode(given[1], "y_val", validation)
+            others = Dataset.read(schema, self._table(validation.X, "X_val"), validation)
         elif hasattr(cv, "get_n_splits"):
-            cv = cv.split(X, y, groups)
+            cv = cv.split(given.X, given.y, given.groups)
         seed = earlier.seed if earlier else _checks.seed(self.random_state)
+        head, y, y_val = self._make_head(given, validation, data, earlier, seed)
+        data = head.encode(y, "y", data)
+        if others is not None:
+            cv = self._weighted(head, head.encode(y_val, "y_val", others), data)
+        data = self._weighted(head, data, data)
         starts, n_threads = earlier.members if earlier else [], _threads.count(self.n_threads)
-        self.model_, self._held_out_ = fit_ensemble(
+        model, held_out = fit_ensemble(
             head, data, cv, settings, starts, seed, n_threads, self.progress
         )
+        return replace(model, target_names=target_names(given.y)), held_out
 
     def _table(self, X: Any, name: str, reset: bool = False) -> Table:
         """Open a table. scikit-learn's check of its columns is slow, so it runs only if need be."""
@@ -368,6 +424,16 @@ class NetEstimator(BaseEstimator):
     def _matrix(self, X: Any) -> Array:
         """Return the matrix of columns to predict from."""
         return self._model.schema.read(self._table(X, "X"))
+
+    @property
+    def _column_names(self) -> list[str]:
+        names = vars(self).get("feature_names_in_")
+        return [f"x{j}" for j in range(self.n_features_in_)] if names is None else list(names)
+
+    def _gradient(self, X: Any, level: float | None) -> Array:
+        model, n_threads = self._model, _threads.count(self.n_threads)
+        parts = [model.gradient(rows, level, n_threads) for rows in model.chunks(self._matrix(X))]
+        return np.concatenate([part[:, 0] if part.shape[1] == 1 else part for part in parts])
 
     def _answer(self, X: Any) -> Any:
         return self._model.answer(self._matrix(X), _threads.count(self.n_threads))

@@ -15,7 +15,7 @@ try:
 except ImportError as error:
     raise ImportError("to_onnx needs the onnx package: pip install onnx") from error
 
-_OPSET, _IR_VERSION = 17, 8  # old enough for any runtime since 2022
+_OPSET, _IR_VERSION = 17, 8
 _SAME = {
     "add": "Add",
     "subtract": "Sub",

@@ -24,8 +24,9 @@ class Vector:
     input                                   the row of raw inputs
     add, subtract, multiply, divide,        of two operands, element by element
     minimum, maximum
-    exp, sqrt, floor, sin, tanh, sigmoid,   of one
-    relu
+    exp, log, sqrt, floor, sin, tanh,       of one
+    sigmoid, relu
+    betainc                                 (x, a, b): the regularised incomplete beta function
     if_nan                                  (x, a, b): a where x is NaN, otherwise b
     if_equal                                (x, y, a, b): a where x equals y, otherwise b
     if_less                                 (x, y, a, b): a where x is below y, otherwise b
@@ -70,7 +71,7 @@ class Vector:
             return self
         return Vector("take", (self, chosen), len(chosen), self.dtype)
 
-    def clip(self, low: ArrayLike, high: ArrayLike) -> Vector:
+    def clip(self, low: Vector | ArrayLike, high: Vector | ArrayLike) -> Vector:
         """Record a limit on either side."""
         return self.apply("maximum", low).apply("minimum", high)
 

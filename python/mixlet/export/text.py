@@ -32,7 +32,7 @@ def comment_lines(program: Program) -> list[str]:
 def numbers(array: Array, suffix: str = "") -> list[str]:
     """Return the shortest digits that give back each number, in any locale."""
     if array.dtype == np.float32:
-        return [str(value) + suffix for value in array.ravel()]
+        return [np.format_float_scientific(value, trim="0") + suffix for value in array.ravel()]
     return [repr(value) for value in array.ravel().tolist()]
 
 

@@ -7,7 +7,7 @@ __all__ = ["load", "save"]
 
 
 def save(model: Any, path: str | PathLike[str]) -> None:
-    """Write a network or a fitted estimator to a file, atomically."""
+    """Write a network, a fitted estimator or a mixture to a file, atomically."""
     from mixlet.files import container, records
 
     container.write(path, *records.encode(model))
@@ -22,7 +22,7 @@ def load(path: str | PathLike[str]) -> Any:
 
     Returns
     -------
-    Network, MDNRegressor, NetRegressor or NetClassifier
+    Network, MDNRegressor, NetRegressor, NetClassifier or Mixture
 
     Raises
     ------

@@ -3,12 +3,11 @@
 import hashlib
 import json
 import os
-import secrets
-import shutil
 import struct
 from os import PathLike
-from pathlib import Path
 from typing import Any
+
+from mixlet.files.atomic import write_atomically
 
 FORMAT_VERSION = 2
 
@@ -20,26 +19,10 @@ _CHECKSUM_SIZE = hashlib.sha256().digest_size
 def write(
     path: str | PathLike[str], header: Any, arrays: bytes, version: int = FORMAT_VERSION
 ) -> None:
-    """Write beside the target, and rename: a reader sees the old file or the new, never a part."""
+    """Write a model file."""
     text = json.dumps(header, allow_nan=False, separators=(",", ":")).encode("ascii")
     content = _PREAMBLE.pack(_MAGIC, version, len(text), len(arrays)) + text + arrays
-    target = Path(os.path.realpath(path))
-    if not target.parent.is_dir():
-        raise FileNotFoundError(f"there is no folder {str(target.parent)!r}")
-    if target.exists() and not target.is_file():
-        raise OSError(f"{str(path)!r} exists, and is not a regular file")
-    draft = target.with_name(f".mixlet-{secrets.token_hex(8)}.tmp")
-    try:
-        with open(draft, "xb") as file:
-            if target.exists():
-                shutil.copymode(target, draft)
-            file.write(content)
-            file.write(hashlib.sha256(content).digest())
-            file.flush()
-            os.fsync(file.fileno())
-        os.replace(draft, target)
-    finally:
-        draft.unlink(missing_ok=True)
+    write_atomically(path, [content, hashlib.sha256(content).digest()])
 
 
 def read(path: str | PathLike[str]) -> tuple[Any, memoryview, int]:

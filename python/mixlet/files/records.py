@@ -12,10 +12,12 @@ from typing import Any
 
 import numpy as np
 
+from mixlet import families
 from mixlet.files.migrations import MIGRATIONS
 
 _MODELS = {
     "Network": "network.network",
+    "Mixture": "mixture",
     **dict.fromkeys(["MDNRegressor", "NetRegressor", "NetClassifier"], "estimators"),
 }
 _MODULES = {
@@ -27,10 +29,12 @@ _MODULES = {
     **dict.fromkeys(["Model", "Member"], "model.model"),
     **dict.fromkeys(["Doubt", "Distance", "Probe"], "model.doubt"),
     "Sharing": "model.worlds",
+    "Scores": "model.scores",
+    "Tail": "heads.far",
     **dict.fromkeys(["Schema", "Column"], "data.schema"),
     **dict.fromkeys(["Features", "Curve"], "data.rows"),
     **{name: f"heads.{name.lower()}" for name in ("Points", "Classes", "Densities")},
-    **dict.fromkeys(["Normal", "StudentT", "LogNormal", "VonMises"], "families"),
+    **dict.fromkeys(families.__all__, "families"),
     "Evidence": "training.evidence",
     "Topology": "network.topology",
 }
@@ -108,7 +112,7 @@ def decode(tree: Any, arrays: memoryview, version: int) -> Any:
         return cls.from_record(fields) if hasattr(cls, "from_record") else cls(**fields)
 
     if not isinstance(tree, dict) or tree.get("type") not in _MODELS:
-        raise ValueError("it holds no network or estimator")
+        raise ValueError("it holds no network, estimator or distribution")
     for older in range(version, len(MIGRATIONS) + 1):
         tree = MIGRATIONS[older](tree)
     return visit(tree)

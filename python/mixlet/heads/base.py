@@ -8,6 +8,7 @@ import numpy as np
 
 from mixlet import _core
 from mixlet._checks import Array
+from mixlet._plain import Plain
 from mixlet.data.dataset import Dataset
 from mixlet.data.rows import RowView
 from mixlet.export.operations import Vector, total
@@ -19,7 +20,7 @@ type Outputs = dict[str, tuple[Vector, tuple[int, ...]]]
 
 
 @dataclass(frozen=True, eq=False)
-class Head:
+class Head(Plain):
     """It encodes y, gives the loss, scores stored outputs, and turns outputs into the answer.
 
     Attributes
@@ -115,6 +116,16 @@ class Head:
     ) -> Any:
         """Return the pooled prediction in the user's units, less sure by the (n,) spread."""
         return self.center + self.scale * _core.average(members, n_threads)
+
+    def gradient(
+        self,
+        members: Sequence[_core.Member],
+        n_threads: int,
+        spread: Array | None,
+        level: float | None,
+    ) -> tuple[Array, Array]:
+        """Return the (n, L, n_columns) derivatives by the columns, and the (n, L) by the spread."""
+        raise NotImplementedError
 
     def exported(self, parameters: list[Vector], weights: Vector, spread: Vector | None) -> Outputs:
         """Return `answer` as operations on the members' activated outputs."""

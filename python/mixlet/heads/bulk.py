@@ -3,10 +3,13 @@
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from mixlet import tuning
 from mixlet._checks import Array
 from mixlet.data.dataset import Dataset, distinct
+from mixlet.encoding.columns import NOTHING, as_features, encode_columns
+from mixlet.encoding.effects import linear_fitter
 
 
 @dataclass(frozen=True)
@@ -50,8 +53,21 @@ class Bulk:
 def bulk_of(target: Array, data: Dataset) -> Bulk:
     """Describe an (n,) target. Far values belong to it if an input foretells them."""
     bulk = Bulk.of(target, data.weights)
-    is_foretold = _marks(data, bulk.excludes(target, data.weights))
+    is_far = bulk.excludes(target, data.weights)
+    is_foretold = is_far.any() and (_marks(data, is_far) or _follows_growth(target, data, is_far))
     return Bulk.of(target, data.weights, keep_far=True) if is_foretold else bulk
+
+
+def _follows_growth(target: Array, data: Dataset, is_far: Array) -> bool:
+    """Return whether no value is far from a fit of the others' logarithms, as a multiple of it."""
+    if np.nanmin(target) < 0 or not (is_positive := (target > 0) & ~is_far).any():
+        return False
+    inputs = [one for encoding in encode_columns(data) for one in encoding.inputs["linear"]]
+    weights = data.counts * is_positive
+    logs = np.log(np.where(is_positive, target, 1))
+    fitted = linear_fitter(data.view(as_features(inputs or [NOTHING])).inputs(), weights)(logs)
+    ratios = target * np.exp(-np.maximum(fitted, 0).clip(max=100))
+    return not Bulk.of(ratios, data.weights).excludes(ratios, data.weights)[is_far].any()
 
 
 def _marks(data: Dataset, is_chosen: Array) -> bool:
@@ -71,9 +87,10 @@ def _marks(data: Dataset, is_chosen: Array) -> bool:
     return False
 
 
-def _quantiles(values: Array, weights: Array, levels: Array | float) -> Array:
+def quantiles(values: Array, weights: Array, levels: ArrayLike) -> Array:
+    """Return those of ascending values."""
     cumulative = np.cumsum(weights)
-    return np.asarray(values[np.searchsorted(cumulative, levels * cumulative[-1])])
+    return np.asarray(values[np.searchsorted(cumulative, np.multiply(levels, cumulative[-1]))])
 
 
 def _is_far(values: Array, weights: Array) -> Array:
@@ -82,7 +99,7 @@ def _is_far(values: Array, weights: Array) -> Array:
     One value must be 5 times as far from the median as all the others, and 20 values 62 times, so
     that a heavy tail or a rare branch stays.
     """
-    distances = abs(values - _quantiles(values, weights, 0.5))
+    distances = abs(values - quantiles(values, weights, 0.5))
     n_far = len(values) // 10 + 2
     far = (
         np.argpartition(distances, -n_far)[-n_far:]

@@ -48,11 +48,16 @@ class Classes(Head):
 
     def encode(self, y: Any, name: str, data: Dataset) -> Dataset:
         """Return the rows with their (n, 1) class numbers."""
+        numbers = self.numbers(y, name)
+        return data.with_targets(numbers[:, None].astype(np.float64), numbers, numbers >= 0)
+
+    def numbers(self, y: Any, name: str) -> Array:
+        """Return each label's place among the classes."""
         labels = _labels(y, name, warn=False)
-        is_known = np.isin(labels, self.classes)
-        _checks.require_all(is_known, labels, name, "a class of the training rows")
-        numbers = np.searchsorted(self.classes, labels).astype(np.float64)
-        return data.with_targets(numbers[:, None], is_known)
+        _checks.require_all(
+            np.isin(labels, self.classes), labels, name, "a class of the training rows"
+        )
+        return np.searchsorted(self.classes, labels)
 
     def guide(self, targets: Array) -> Array:
         """Return flags for the commonest classes; of two, one says it all."""

@@ -1,4 +1,4 @@
-"""A regression under the evidence, as a mixture network."""
+"""A simple network under the evidence, as one with a whole mixture's outputs."""
 
 import numpy as np
 from scipy.special import chdtri
@@ -41,6 +41,13 @@ def as_mixture(
     means = rows[loss.outputs_of("means"), 0].reshape(L, K).T
     init.mixture(mixture, np.ones(K), means, np.outer(spreads, np.sqrt(constant)))
     return mixture, _with_outputs(net, SquaredError(len(root)), root / np.sqrt(constant.mean()))
+
+
+def repeated(net: Network, loss: MixtureNLL) -> Network:
+    """Return a network for `loss` whose components are copies of this one's."""
+    first = net.topology.offsets[net.topology.outputs[0]]
+    rows = net.weights[first:].reshape(net.n_outputs, -1)
+    return _with_outputs(net, loss, rows.repeat(loss.n_outputs // net.n_outputs, axis=0))
 
 
 def _with_outputs(net: Network, loss: Loss, rows: Array) -> Network:

@@ -1,16 +1,17 @@
 """Point regression, and what it shares with densities: real targets, standardised."""
 
-import warnings
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
 
-from mixlet import _checks, tuning
+from mixlet import _checks, _core, tuning
 from mixlet._checks import Array
 from mixlet.data.dataset import Dataset
 from mixlet.heads.base import Head
 from mixlet.heads.bulk import Bulk, bulk_of
+from mixlet.heads.far import far_cells, warn_of
 from mixlet.losses import SquaredError
 from mixlet.network.network import Network
 
@@ -28,7 +29,9 @@ class Points(Head):
     def encode(self, y: Any, name: str, data: Dataset) -> Dataset:
         """Return the rows with their standardised targets."""
         values = as_columns(_checks.finite(y, name), name, len(self.center))
-        return data.with_targets(standardised(self, values), are_near(values, name, data))
+        is_far = far_cells(values, data).any(axis=1)
+        warn_of(is_far, name, "They are left out; MDNRegressor would keep them")
+        return data.with_targets(standardised(self, values), values, ~is_far)
 
     def guide(self, targets: Array) -> Array:
         """Return the first few targets."""
@@ -41,6 +44,21 @@ class Points(Head):
         """Return the misses."""
         return np.asarray(outputs - targets)
 
+    def gradient(
+        self,
+        members: Sequence[_core.Member],
+        n_threads: int,
+        spread: Array | None,
+        level: float | None,
+    ) -> tuple[Array, Array]:
+        """Return the derivatives of the predictions."""
+        shape = len(members[0][0]), len(members), len(self.scale)
+        by_columns = [
+            _core.pull_back(members, np.broadcast_to(seed, shape), np.ones(1), n_threads)
+            for seed in np.diag(self.scale)
+        ]
+        return np.stack(by_columns, axis=1), np.zeros(shape[::2])
+
 
 def standardisation(bulks: list[Bulk]) -> tuple[Array, Array]:
     """Return the (n_targets,) centres and scales."""
@@ -52,21 +70,6 @@ def standardised(head: Head, values: Array) -> Array:
     """Return (n, n_targets) values in the networks' units. Open ends stay infinite."""
     scaled = (values - head.center) / head.scale
     return np.where(np.isinf(values), values, scaled.clip(-1e15, 1e15))
-
-
-def are_near(values: Array, name: str, data: Dataset) -> Array:
-    """Return which rows have no target far beyond all the others, and warn of the rest."""
-    is_far = np.zeros(len(values), dtype=bool)
-    for column in values.T:
-        is_far |= bulk_of(column, data).excludes(column, data.weights)
-    if is_far.any():
-        warnings.warn(
-            f"{is_far.sum()} row(s) are left out, because a target lies far beyond all the others; "
-            f"the first is row {is_far.argmax()}, in {name}. To keep such rows, transform the "
-            "target, for example by its logarithm",
-            stacklevel=5,
-        )
-    return ~is_far
 
 
 def as_columns(values: Array, name: str, n_targets: int | None = None) -> Array:

@@ -7,12 +7,13 @@ import numpy as np
 
 from mixlet import _core
 from mixlet._checks import Array
+from mixlet._plain import Plain
 from mixlet.data.rows import as_rows
 from mixlet.export.operations import Vector
 from mixlet.mixture import Mixture
 
 
-class Loss:
+class Loss(Plain):
     """What a network needs to know about its error function."""
 
     #: Whether the outputs are raw scores, which the loss itself turns into probabilities or scales.
@@ -56,17 +57,8 @@ class Loss:
         engine, weights = network
         return self.squeeze(engine.forward(weights, X, True, n_threads))
 
-    def distribution(
-        self,
-        members: Sequence[_core.Member],
-        n_threads: int,
-        units: Any = None,
-        spreads: tuple[Array, Array] | None = None,
-    ) -> Mixture:
-        """Return the networks' pooled distributions.
-
-        `spreads` are m rows, and the (m, n_members, n_scales) amounts by which those are wider.
-        """
+    def distribution(self, members: Sequence[_core.Member], n_threads: int) -> Mixture:
+        """Return the networks' pooled distributions."""
         raise TypeError(f"{type(self).__name__} predicts no mixture; use predict, or MixtureNLL")
 
     def squeeze(self, values: Array) -> Array:

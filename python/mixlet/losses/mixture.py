@@ -10,10 +10,17 @@ import numpy as np
 
 from mixlet import _checks, _core
 from mixlet._checks import Array
-from mixlet.data.censoring import ends, is_censored
+from mixlet.data.censoring import ends, exposure_of, is_censored
 from mixlet.data.rows import RowView, as_rows
 from mixlet.export.operations import Vector
-from mixlet.families import Family, FamilyLike, as_families, require_support
+from mixlet.families import (
+    Family,
+    FamilyLike,
+    as_families,
+    count_places,
+    require_counts,
+    require_support,
+)
 from mixlet.losses import mixture_operations
 from mixlet.losses.base import Loss
 from mixlet.mixture import Mixture
@@ -40,8 +47,8 @@ class MixtureNLL(Loss):
     couplings a[i, j], j < i, of a full covariance, row by row, or ``log(dof - 2.01)`` for each
     Student-t target.
 
-    `T` may be made by `mixlet.censored`. With several targets, NaN marks one as unmeasured. Neither
-    goes with full covariance.
+    `T` may be made by `mixlet.censored`, or for counts by `mixlet.exposed`. With several targets, NaN
+    marks one as unmeasured. None of these goes with full covariance.
 
     Parameters
     ----------
@@ -56,7 +63,8 @@ class MixtureNLL(Loss):
     min_scale : float, or one for each target
         A smooth floor: each scale is ``min_scale + exp(output)``. It keeps components from
         collapsing onto single rows or tied values.
-    family : {"normal", "student_t", "lognormal"}, a `Family`, or a list with one for each target
+    family : str, a `Family`, or a list with one for each target
+        The names are "normal", "student_t", "lognormal", "count", "integer" and "nonnegative".
     max_scale : float, or one for each target
         A smooth ceiling: ``1 / (scale - min_scale)`` is larger by ``1 / (max_scale - min_scale)``.
         It keeps a light, wide lognormal component from dominating the mean.
@@ -137,7 +145,7 @@ class MixtureNLL(Loss):
 
     @cached_property
     def _has_limited_support(self) -> bool:
-        return any(family.is_log or np.isfinite(family.bounds).any() for family in self.families)
+        return any(f.is_clipped or np.isfinite(f.support).any() for f in self.families)
 
     def _limit(self, name: str) -> float | tuple[float, ...]:
         values = np.ravel(getattr(self, name)).tolist()
@@ -152,14 +160,13 @@ class MixtureNLL(Loss):
 
     @override
     def core_options(self) -> dict[str, list[float]]:
-        columns = zip(*(family.core_options() for family in self.families), strict=True)
         return {
             "n_components": [self.n_components],
             "n_targets": [self.n_targets],
             "covariance": [_COVARIANCES.index(self.covariance)],
             "min_scale": np.broadcast_to(self.min_scale, self.n_targets).tolist(),
             "max_scale": np.broadcast_to(self.max_scale, self.n_targets).tolist(),
-            **dict(zip(["kernel", "is_log", "low", "high"], map(list, columns), strict=True)),
+            "families": [option for f in self.families for option in f.core_options()],
         }
 
     @override
@@ -182,31 +189,41 @@ class MixtureNLL(Loss):
             return lower, n_rows
         if L == 1:
             _checks.not_nan(lower, name)
-        require_support(self.families, lower.reshape(n_rows, L), upper.reshape(n_rows, L), name)
-        return np.stack([lower, upper], axis=-1).reshape(n_rows, 2 * L), n_rows
+        pairs = np.stack([lower, upper], axis=-1).reshape(n_rows, L, 2)
+        require_support(self.families, pairs[..., 0], pairs[..., 1], name)
+        counts = count_places(self.families)
+        pairs[:, counts, 1] = 1
+        if exposure_of(T) is not None:
+            require_counts(self.families)
+            pairs[:, counts, 1] = T["exposure"].reshape(n_rows, L)[:, counts]
+        return pairs.reshape(n_rows, 2 * L), n_rows
 
     @override
     def prediction(self, network: _core.Fitted, X: _core.Rows, n_threads: int) -> Array:
         return self.distribution([(X, network, 1.0, None)], n_threads).mean()
 
     @override
-    def distribution(
-        self,
-        members: Sequence[_core.Member],
-        n_threads: int,
-        units: Units | None = None,
-        spreads: tuple[Array, Array] | None = None,
+    def distribution(self, members: Sequence[_core.Member], n_threads: int) -> Mixture:
+        return self.mixture_of(
+            self.table(members, self._own_units, n_threads), self.families, n_threads
+        )
+
+    def table(self, members: Sequence[_core.Member], units: Units, n_threads: int) -> Array:
+        """Return the members' activated outputs in these units, as (n, component, group)."""
+        table = _core.join(members, units.factors, units.shifts, n_threads)
+        return table.reshape(len(table), len(units.factors), -1).swapaxes(1, 2)
+
+    def groups_of(self, table: Array) -> tuple[Array, Array, Array, Array]:
+        """Return views of the weights, scales, means and extras along the last axis."""
+        first_mean, first_extra = 1 + self.n_scales, 1 + self.n_scales + self.n_targets
+        scales, means = table[..., 1:first_mean], table[..., first_mean:first_extra]
+        return table[..., 0], scales, means, table[..., first_extra:]
+
+    def mixture_of(
+        self, table: Array, families: tuple[Family, ...], n_threads: int, ripple: float = 0.0
     ) -> Mixture:
-        factors, shifts, families = units or self._own_units
-        table = _core.join(members, factors, shifts, n_threads)
-        table = table.reshape(len(table), len(factors), -1).swapaxes(1, 2)  # (n, component, group)
-        L, first_mean = self.n_targets, 1 + self.n_scales
-        weights, scales = table[..., 0], table[..., 1:first_mean]
-        means, extras = table[..., first_mean : first_mean + L], table[..., first_mean + L :]
-        if spreads is not None:
-            rows, added = spreads
-            added = added.repeat(self.n_components, axis=1) * factors[1:first_mean]
-            scales[rows] = np.hypot(scales[rows], added)
+        """Return the distribution that such a table stands for."""
+        L, (weights, scales, means, extras) = self.n_targets, self.groups_of(table)
         if self.is_correlated:
             factors = _core.factors_from_couplings(scales, extras, n_threads)
             return Mixture.from_parameters(
@@ -221,8 +238,32 @@ class MixtureNLL(Loss):
             dof[..., [family.has_dof for family in families]] = extras
         scales = scales if self.n_scales == L else np.broadcast_to(scales, means.shape)
         return Mixture.from_parameters(
-            Parameters(weights, means, scales, families, dof, None, n_threads)
+            Parameters(weights, means, scales, families, dof, None, n_threads, ripple)
         )
+
+    def sensitivities(self, dist: Mixture, table: Array, target: int, level: float | None) -> Array:
+        """Return the (group, n, component) derivatives of a mean or a quantile by `dist`'s table."""
+        found = dist.sensitivities(target, level)
+        if self.n_targets == 1:
+            return found
+        by_table = np.zeros((table.shape[2], *table.shape[:2]))
+        by_weights, by_scales, by_means, by_extras = self.groups_of(by_table.transpose(1, 2, 0))
+        by_weights[:], by_means[..., target] = found[0], found[2]
+        if not self.is_correlated:
+            by_scales[..., target % self.n_scales] = found[1]
+            if self.families[target].has_dof:
+                by_extras[..., sum(f.has_dof for f in self.families[:target])] = found[3]
+        elif found[1].any():  # the covariance is B D^2 B', where B inverts the couplings' matrix
+            _, scales, _, couplings = self.groups_of(table)
+            rows, columns = np.tril_indices(self.n_targets, -1)
+            B = np.zeros(scales.shape)  # the target's row of it
+            B[..., target] = 1
+            for pair in reversed(range(len(rows))):
+                B[..., columns[pair]] -= B[..., rows[pair]] * couplings[..., pair]
+            pull = (found[1] / dist.scales[..., target])[..., None]
+            by_scales[:] = pull * B**2 * scales
+            by_extras[:] = -pull * B[..., rows] * dist.covariances[:, :, target, columns]
+        return by_table
 
     def units(self, center: Array, scale: Array, families: tuple[Family, ...]) -> Units:
         """Return the units in which a target is ``center + scale *`` the network's."""
@@ -257,7 +298,9 @@ class MixtureNLL(Loss):
     def typical_targets(self, T: Any, name: str) -> Array:
         """Return (n, L) stand-ins for the targets on the working scale; NaN if nothing is known."""
         n_rows = self.target_rows(T, name)[1]
-        return typical_values(self.families, *(end.reshape(n_rows, -1) for end in ends(T, name)))
+        lower, upper = (end.reshape(n_rows, -1) for end in ends(T, name))
+        exposure = None if exposure_of(T) is None else T["exposure"].reshape(n_rows, -1)
+        return typical_values(self.families, lower, upper, exposure)
 
 
 @dataclass(frozen=True, repr=False)
@@ -265,7 +308,8 @@ class AnchoredNLL(MixtureNLL):
     """A mixture's loss, plus `anchor` times that of one Gaussian about the mixture's mean.
 
     The likelihood alone neglects the mean wherever it can blame the noise. That Gaussian's log
-    scales are L more outputs, at the end. It is for training only.
+    scales are L more outputs, at the end. For a count, Poisson's deviance takes the place of the
+    squared error. It is for training only.
     """
 
     anchor: float = 1.0
@@ -280,11 +324,15 @@ class AnchoredNLL(MixtureNLL):
         return super().core_options() | {"anchor": [self.anchor]}
 
 
-def typical_values(families: Sequence[Family], lower: Array, upper: Array) -> Array:
+def typical_values(
+    families: Sequence[Family], lower: Array, upper: Array, exposure: Array | None = None
+) -> Array:
     """Return the middle of each (n, L) interval on the working scale, or its one finite end."""
     middles = np.empty(lower.shape)
     for j, family in enumerate(families):
         a, b = (family.to_working(end[:, j]).clip(*family.bounds) for end in (lower, upper))
         a, b = np.where(np.isfinite(a), a, b), np.where(np.isfinite(b), b, a)
         middles[:, j] = np.where(np.isfinite(a), a, np.nan) / 2 + b / 2
+        if family.is_count and exposure is not None:  # a short look says little of the rate
+            middles[:, j] -= np.log(np.broadcast_to(exposure, lower.shape)[:, j] + 0.5)
     return middles

@@ -1,15 +1,22 @@
 """A batch of mixtures as a value: its parameters, and ways to make new batches from it."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+from os import PathLike
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from mixlet import _checks
+from mixlet import _checks, files
 from mixlet._checks import Array
-from mixlet.families import Family
+from mixlet.data.censoring import ends, exposure_of, exposures
+from mixlet.data.labels import as_numbers
+from mixlet.families import Family, FamilyLike, as_families, require_counts
 from mixlet.mixture.parameters import Parameters
+from mixlet.mixture.reduction import reduced
+
+_CHUNK_VALUES = 2**18  # of one parameter, in the rows that are reduced together
 
 
 class MixtureBatch:
@@ -54,7 +61,7 @@ class MixtureBatch:
 
     @property
     def means(self) -> Array:
-        """(n, K) or (n, K, L) The components' centres; for a lognormal target, those of log y."""
+        """(n, K) or (n, K, L) The components' centres; on a logarithmic working scale, logarithms."""
         return _checks.read_only(self._squeeze(self._parameters.means.view()))
 
     @property
@@ -71,6 +78,26 @@ class MixtureBatch:
     def families(self) -> tuple[Family, ...]:
         """The family of each target."""
         return self._parameters.families
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        """Those of the targets, for plots; or none."""
+        return self._parameters.names
+
+    def with_names(self, names: Sequence[str]) -> Self:
+        """Return the batch with a name for each target, or with none."""
+        if len(names) not in (0, self.n_targets):
+            raise ValueError(f"there are {self.n_targets} targets, but {len(names)} names")
+        return self.from_parameters(replace(self._parameters, names=tuple(map(str, names))))
+
+    def with_families(self, family: FamilyLike) -> Self:
+        """Return the same parameters in other families, such as "lognormal" for ``exp(y)``."""
+        families, given = as_families(family, self.n_targets), self._parameters
+        if [f.has_dof for f in families] != [f.has_dof for f in given.families] or (
+            given.factors is not None and not all(f.is_gaussian for f in families)
+        ):
+            raise ValueError(f"these parameters do not suit {families}")
+        return self.from_parameters(replace(given, families=families))
 
     @property
     def dof(self) -> Array | None:
@@ -130,6 +157,66 @@ class MixtureBatch:
         _checks.require_all(scale != 0, scale, "scale", "numbers other than zero")
         factor, offset = self._values(scale, "scale"), self._values(shift, "shift")
         return self.from_parameters(self._parameters.affine(factor, offset))
+
+    def with_exposure(self, exposure: ArrayLike) -> Self:
+        """Return the distribution of counts over so many times the time, area or population.
+
+        Parameters
+        ----------
+        exposure : float, or array_like of shape (n,)
+
+        Returns
+        -------
+        Mixture
+        """
+        require_counts(self.families)
+        logs = np.outer(np.log(exposures(exposure, len(self))), [f.is_count for f in self.families])
+        given = self._parameters
+        return self.from_parameters(replace(given, means=given.means + logs[:, None]))
+
+    def reduce(self, k: int) -> Self:
+        """Return nearly the same distributions, with at most k components a row.
+
+        The pair that loses the least is merged, again and again, into one with its mean and variance.
+
+        Parameters
+        ----------
+        k : int
+
+        Returns
+        -------
+        Mixture
+        """
+        if _checks.count(k, "k") >= self.n_components:
+            return self
+        size = max(1, _CHUNK_VALUES // self._parameters.means[:1].size) if len(self) else 1
+        starts = range(0, max(len(self), 1), size)
+        parts = [reduced(self._parameters.take(slice(i, i + size)), k) for i in starts]
+        return self.from_parameters(Parameters.concatenate(parts))
+
+    def save(self, path: str | PathLike[str]) -> None:
+        """Write the batch to a file for `mixlet.load`. A failure leaves an earlier file intact.
+
+        Parameters
+        ----------
+        path : str or path
+        """
+        files.save(self, path)
+
+    def record(self) -> dict[str, Any]:
+        """Return what a file holds."""
+        return {name: v for name, v in vars(self._parameters).items() if name != "n_threads"}
+
+    @classmethod
+    def from_record(cls, record: dict[str, Any]) -> Self:
+        """Rebuild a batch from what `record` gave."""
+        given = Parameters(**record)
+        Parameters.checked(
+            given.weights, given.means, given.scales, None, given.families, given.dof
+        )
+        given.core()  # it checks the shapes
+        given = replace(given, ripple=_checks.number(given.ripple, "ripple"))
+        return cls.from_parameters(given).with_families(given.families).with_names(given.names)
 
     @classmethod
     def mix(cls, mixtures: Iterable[Self], weights: ArrayLike | None = None) -> Self:
@@ -210,7 +297,17 @@ class MixtureBatch:
 
     def _values(self, values: ArrayLike, name: str) -> Array:
         """Return values of the targets as (n, 1, L)."""
-        return self._shaped(_checks.not_nan(values, name), name)
+        return self._shaped(_checks.not_nan(as_numbers(values, self.families), name), name)
+
+    def _ends(self, y: Any) -> tuple[Array, Array]:
+        """Return the (n, 1, L) ends of values, which may be censored or, with several, missing."""
+        if exposure_of(y) is not None:
+            raise ValueError("y has exposures; pass the counts alone, to with_exposure(exposure)")
+        lower, upper = ends(as_numbers(y, self.families), "y")
+        if self.n_targets == 1:
+            _checks.not_nan(lower, "y")
+        shaped = self._shaped(lower.astype(np.float64, copy=False), "y")
+        return shaped, shaped if upper is lower else self._shaped(upper, "y")
 
     def _shaped(self, array: Array, name: str) -> Array:
         n, L = len(self), self.n_targets

@@ -5,9 +5,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from mixlet import _checks
+from mixlet import _checks, tuning
 from mixlet._checks import Array, Seed
-from mixlet.data.censoring import ends
+from mixlet.data.labels import as_numbers
 from mixlet.families import FamilyLike
 from mixlet.mixture.batch import MixtureBatch
 from mixlet.mixture.parameters import Parameters
@@ -20,6 +20,7 @@ class Modes(NamedTuple):
     ----------
     locations : ndarray of shape (n, most modes), or (n, most modes, L)
     densities : ndarray of shape (n, most modes)
+        For a point mass, its probability.
     masses : ndarray of shape (n, most modes)
         For one target, the probability between the valleys on either side. For several, the weight
         of the components whose own peak climbs to this one.
@@ -46,9 +47,9 @@ class Mixture(MixtureBatch):
         Standard deviations, for components in which the targets are independent.
     covariances : array_like of shape (n, K, L, L), optional
         In place of `scales`.
-    family : {"normal", "student_t", "lognormal"}, a `Family`, or a list with one for each target
+    family : str, a `Family`, or a list with one for each target
         For a periodic target, `mean` is the circular mean, `var` is -2 log of the mean resultant's
-        length, `prob` may run across the seam, and `crps` measures around the circle.
+        length, `prob` and `interval` may run across the seam, and `crps` measures around the circle.
     dof : float, or array_like of the shape of `means`, optional
         The degrees of freedom of Student-t components; above 2.
     """
@@ -68,13 +69,12 @@ class Mixture(MixtureBatch):
     def logpdf(self, y: ArrayLike) -> Array:
         """Return the (n,) log-densities at a value.
 
-        A censored value gives the log-probability of its interval. With several targets, one that
+        A point mass gives the logarithm of its probability. A censored value gives the log-probability of its interval. With several targets, one that
         is NaN is integrated out.
         """
-        lower, upper = ends(y, "y")
+        lower, upper = self._ends(y)
         if lower is upper and (self.n_targets == 1 or not np.isnan(lower).any()):
-            return self._parameters.core().density(self._values(lower, "y"), True)[:, 0]
-        lower, upper = (self._shaped(end.astype(np.float64), "y") for end in (lower, upper))
+            return self._parameters.core().density(lower, True)[:, 0]
         return self._parameters.log_likelihood(lower, upper)
 
     def pdf(self, y: ArrayLike) -> Array:
@@ -89,8 +89,44 @@ class Mixture(MixtureBatch):
         """Return the (n,) probabilities of exceeding a value; accurate when they are tiny."""
         return self._answer("sf", self._values(y, "y"))[:, 0]
 
+    def cdf_range(self, y: ArrayLike) -> tuple[Array, Array]:
+        """Return the (n,) probabilities of being below a value, and of being at most that.
+
+        They differ at a point mass, and for a censored value. A value that many of the rows share
+        stands for a short interval, as it does in training. An unmeasured target gives NaN.
+        """
+        lower, upper = self._ends(y)
+        is_gap, radii = self._squeeze(np.isnan(lower))[:, 0], np.zeros(lower.shape)
+        for j, family in enumerate(self.families):
+            exact = np.where(lower[:, 0, j] == upper[:, 0, j], lower[:, 0, j], np.nan)
+            values, counts = np.unique(exact, return_counts=True, equal_nan=False)
+            ties = values[counts >= max(tuning.LEAST_TIES, tuning.LEAST_TIED_SHARE * len(self))]
+            ties = np.setdiff1d(ties, family.support if family.is_clipped else [])
+            if ties.size and not family.is_discrete:
+                radii[np.isin(exact, ties), 0, j] = tuning.TIE_RADIUS * np.nanstd(exact)
+        below, up_to = self._answer("below", lower - radii), self._answer("cdf", upper + radii)
+        return np.where(is_gap, np.nan, below[:, 0]), np.where(is_gap, np.nan, up_to[:, 0])
+
+    def pit(self, y: ArrayLike, random_state: Seed = None) -> Array:
+        """Return the probability integral transform, which is uniform if the model is calibrated.
+
+        Parameters
+        ----------
+        y : value
+        random_state : int or Generator, optional
+            For the uniform draw within `cdf_range`, where that is not one number.
+
+        Returns
+        -------
+        ndarray of shape (n,)
+        """
+        below, up_to = self.cdf_range(y)
+        # Not the seed's own stream, which may be the one that made y.
+        random = _checks.generator(_checks.seed(random_state))
+        return np.asarray(below + (up_to - below) * random.uniform(size=below.shape))
+
     def prob(self, low: ArrayLike, high: ArrayLike) -> Array:
-        """Return the (n,) probabilities of lying between two values; accurate in both tails."""
+        """Return the (n,) probabilities from one value to another, both included."""
         low, high = self._values(low, "low"), self._values(high, "high")
         is_periodic = np.array([family.is_periodic for family in self.families])
         _checks.require_all(
@@ -100,10 +136,12 @@ class Mixture(MixtureBatch):
 
     def crps(self, y: ArrayLike) -> Array:
         """Return the (n,) continuous ranked probability scores of a value; lower is better."""
-        return self._answer("crps", self._values(_checks.finite(y, "y"), "y"))[:, 0]
+        return self._answer(
+            "crps", self._values(_checks.finite(as_numbers(y, self.families), "y"), "y")
+        )[:, 0]
 
     def ppf(self, q: ArrayLike) -> Array:
-        """Return the (n,) quantiles at a probability. 0 and 1 give the ends of the support."""
+        """Return the (n,) least values whose CDF reaches a probability; for 0, the support's start."""
         return self._answer("quantile", self._levels(q, "q"))[:, 0]
 
     def quantiles(self, levels: ArrayLike) -> Array:
@@ -151,12 +189,19 @@ class Mixture(MixtureBatch):
             "excess_above" if is_upper else "excess_below", start, start
         )
         beyond = edge + (excess if is_upper else -excess) / np.where(mass > 0, mass, np.inf)
+        for j, family in enumerate(self.families):
+            beyond[..., j] = family.wrapped(beyond[..., j])
         if (is_whole := np.isinf(edge) & (mass == 1)).any():
             beyond = np.where(is_whole, self._parameters.core().moments(False)[0][:, None], beyond)
         return self._squeeze(beyond)[:, 0]
 
     def pdf_grid(self, values: ArrayLike) -> Array:
-        """Return the (n, m) densities at m values that all rows share. For one target."""
+        """Return the (n, m) densities at (m,) values that all rows share; or at (m, L) points."""
+        if self.n_targets > 1 and np.shape(values)[1:] == (self.n_targets,):
+            points = _checks.not_nan(values, "values")
+            return self._parameters.core().density(
+                np.broadcast_to(points, (len(self), *points.shape)), False
+            )
         return self._parameters.core().density(self._grid(values, "pdf_grid"), False)
 
     def cdf_grid(self, values: ArrayLike) -> Array:
@@ -193,6 +238,23 @@ class Mixture(MixtureBatch):
         """Return the (n,) standard deviations."""
         return np.sqrt(self.var())
 
+    def sensitivities(self, target: int = 0, level: float | None = None) -> Array:
+        """Return the derivatives of a target's mean, or of a quantile, by the parameters.
+
+        Parameters
+        ----------
+        target : int
+        level : float, optional
+            The quantile's.
+
+        Returns
+        -------
+        ndarray of shape (3, n, K), or (4, n, K)
+            By `weights` (up to a constant in each row), `scales`, `means` and any `dof`.
+        """
+        one = self if self.n_targets == 1 else self.marginal(target)
+        return one._parameters.core().sensitivities(0, None if level is None else one.ppf(level))
+
     def cov(self) -> Array:
         """Return the (n, L, L) covariance matrices."""
         if self.n_targets > 1 and any(family.is_periodic for family in self.families):
@@ -205,11 +267,13 @@ class Mixture(MixtureBatch):
 
     def mode(self) -> Array:
         """Return the (n,) locations of the highest peaks; joint for several targets."""
-        if self.n_targets > 1:
-            return self._parameters.core().highest_joint_peak()
-        return self.modes(max_modes=1).locations[:, 0]
+        if self.n_targets == 1:
+            return self.modes(0, max_modes=1).locations[:, 0]
+        if any(family.is_clipped for family in self.families):
+            return self._parameters.likeliest_peak()
+        return self._parameters.core().highest_joint_peak()
 
-    def modes(self, min_prominence: float = 0, max_modes: int | None = None) -> Modes:
+    def modes(self, min_prominence: float | None = None, max_modes: int | None = None) -> Modes:
         """Find the peaks of the density.
 
         For one target, the search samples the slope on a grid finer than every component, and
@@ -219,10 +283,11 @@ class Mixture(MixtureBatch):
 
         Parameters
         ----------
-        min_prominence : float
+        min_prominence : float, optional
             Leave out a peak that rises above the pass to a higher one by less than this fraction of
             the highest peak's density. Its mass goes to its neighbour. For several targets, the
-            pass is sought along straight lines.
+            pass is sought along straight lines. By default all peaks count, except that an
+            estimator's mixture of one target leaves out the ripples between its members.
         max_modes : int, optional
             Keep only so many of the highest.
 
@@ -230,11 +295,13 @@ class Mixture(MixtureBatch):
         -------
         Modes
         """
-        prominence = float(
-            _probabilities(_checks.number(min_prominence, "min_prominence"), "min_prominence")
-        )
+        if any(family.is_clipped for family in self.families):
+            self._require_one_target("with point masses, modes")
+        ripple = self._parameters.ripple if min_prominence is None else 0
+        prominence = _checks.number(min_prominence or 0, "min_prominence")
+        _probabilities(prominence, "min_prominence")
         limit = 2**31 if max_modes is None else _checks.count(max_modes, "max_modes")
-        table = self._parameters.core().modes(prominence, limit)
+        table = self._parameters.core().modes(prominence, ripple, limit)
         return Modes(self._squeeze(table[..., :-2]), table[..., -2], table[..., -1])
 
     def hdr(self, coverage: ArrayLike = 0.9) -> Array:
@@ -248,7 +315,8 @@ class Mixture(MixtureBatch):
         -------
         ndarray of shape (n, most pieces, 2)
             The lower and upper end of each of its intervals, ascending, and padded with NaN. A
-            region that crosses a periodic target's seam has a piece on each side of it.
+            region that crosses a periodic target's seam has a piece on each side of it. With point
+            masses, it has at least that probability.
         """
         self._require_one_target("hdr")
         levels = self._levels(coverage, "coverage")[:, 0, 0]

@@ -24,6 +24,8 @@ class Parameters:
     dof: Array | None = None  # (n, K, L), if any target is Student-t
     factors: Array | None = None  # (n, K, L, L), lower triangular, with F'F the precision
     n_threads: int = field(default_factory=lambda: _threads.count(None))  # for queries
+    ripple: float = 0.0  # the least mass of a mode, by default
+    names: tuple[str, ...] = ()  # of the targets, or none
 
     @classmethod
     def checked(
@@ -87,7 +89,7 @@ class Parameters:
 
     def scale_matrices(self) -> Array:
         """Return each component's (n, K, L, L) scale matrix."""
-        plain = replace(self._apart(), families=(Normal(),) * len(self.families))
+        plain = replace(self.apart(), families=(Normal(),) * len(self.families))
         _, matrices = plain.core().moments(True)
         return matrices.reshape(*self.weights.shape, *matrices.shape[1:])
 
@@ -113,6 +115,18 @@ class Parameters:
         chosen = self._map(lambda array: array[rows, components, None])
         return replace(chosen, weights=np.ones_like(chosen.weights))
 
+    def likeliest_peak(self) -> Array:
+        """Return the (n, L) likeliest of the targets' own modes, and of the components'."""
+
+        def peaks(parameters: Parameters) -> Array:
+            tops = [
+                parameters.marginal([j]).core().modes(0, 0, 1) for j in range(len(self.families))
+            ]
+            return np.stack([top[:, 0, 0].reshape(len(self.weights), -1) for top in tops], axis=2)
+
+        points = np.concatenate([peaks(self), peaks(self.apart())], axis=1)
+        return points[np.arange(len(points)), self.core().density(points, True).argmax(axis=1)]
+
     def split(self, n_parts: int) -> list[Parameters]:
         """Undo `mix`, for parts with equal numbers of components."""
         K = self.weights.shape[1] // n_parts
@@ -131,7 +145,16 @@ class Parameters:
             else None
         )
         means, scales = self.means[:, :, kept], self.scales[:, :, kept]
-        return Parameters(self.weights, means, scales, families, dof, factors, self.n_threads)
+        names = tuple(self.names[j] for j in kept if self.names)
+        return replace(
+            self,
+            means=means,
+            scales=scales,
+            families=families,
+            dof=dof,
+            factors=factors,
+            names=names,
+        )
 
     def condition(self, given: list[int], values: Array) -> Parameters:
         """Fix some targets at (n, len(given)) values."""
@@ -139,7 +162,7 @@ class Parameters:
         n, K, m = known.means.shape
         points = np.repeat(values, K, axis=0)[:, None]
         with np.errstate(divide="ignore"):
-            log_joint = np.log(self.weights) + known._apart().core().density(points, True).reshape(
+            log_joint = np.log(self.weights) + known.apart().core().density(points, True).reshape(
                 n, K
             )
         top = log_joint.max(axis=1, keepdims=True)
@@ -154,7 +177,8 @@ class Parameters:
         working = to_working(known.families, values)
         offsets = _core.conditional_offsets(factors, working[:, None] - known.means, self.n_threads)
         means, families = self.means[:, :, free] + offsets, tuple(self.families[j] for j in free)
-        return self.correlated(weights, means, factors[:, :, m:, m:], families, self.n_threads)
+        result = self.correlated(weights, means, factors[:, :, m:, m:], families, self.n_threads)
+        return replace(result, names=tuple(self.names[j] for j in free if self.names))
 
     def affine(self, factor: Array, shift: Array) -> Parameters:
         """Return the parameters of ``factor * y + shift``; both are (n, 1, L)."""
@@ -194,6 +218,8 @@ class Parameters:
             parts[0].families,
             np.concatenate(dofs, axis) if dofs else None,
             factors,
+            ripple=max(part.ripple for part in parts),
+            names=parts[0].names,
         )
 
     def _map(self, function: Callable[[Array], Array]) -> Parameters:
@@ -201,7 +227,7 @@ class Parameters:
         changed: dict[str, Any] = {name: function(array) for name, array in arrays.items()}
         return replace(self, **changed)
 
-    def _apart(self) -> Parameters:
+    def apart(self) -> Parameters:
         """Make each component a row of its own."""
         apart = self._map(lambda array: array.reshape(self.weights.size, 1, *array.shape[2:]))
         return replace(apart, weights=np.broadcast_to(1.0, apart.weights.shape))

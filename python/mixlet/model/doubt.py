@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from mixlet import _core
 from mixlet._checks import Array
 from mixlet.data.rows import Features, RowView
 from mixlet.export.operations import Vector
@@ -22,6 +23,11 @@ class Probe:
     def __call__(self, X: Array, n_threads: int) -> Array:
         """Return its (n, n_outputs) values for a matrix of columns."""
         return self.network.forward(RowView(X, None, self.features), n_threads=n_threads)
+
+    def pull_back(self, X: Array, by_outputs: Array, n_threads: int) -> Array:
+        """Turn (n, n_outputs) derivatives into (n, n_columns) ones."""
+        member = _core.View(X, None, self.features.core), self.network.packed(), 1.0, None
+        return _core.pull_back([member], by_outputs, np.ones(1), n_threads)
 
     def exported(self, row: Vector) -> Vector:
         """Return the same as operations."""
@@ -49,6 +55,14 @@ class Distance:
         place, closeness = outputs[:, : self.n_axes], outputs[:, self.n_axes :]
         squares = np.einsum("na,na->n", place, place) - closeness.max(axis=1)
         return np.sqrt(np.maximum(squares, 0))
+
+    def slopes(self, X: Array, n_threads: int) -> Array:
+        """Return their (n, n_columns) derivatives."""
+        outputs = self.probe(X, n_threads)
+        nearest = self.n_axes + outputs[:, self.n_axes :].argmax(axis=1)
+        outputs[:, self.n_axes :] = 0
+        outputs[np.arange(len(X)), nearest] = -0.5
+        return self.probe.pull_back(X, outputs / (self(X, n_threads)[:, None] + 1e-100), n_threads)
 
     def exported(self, row: Vector) -> Vector:
         """Return the same as operations."""
@@ -96,6 +110,12 @@ class Doubt:
         """Return the (n,) readings of a matrix of columns."""
         n_unknown, beyond, _ = self.edges(X, n_threads).T
         return Reading(n_unknown, np.maximum(beyond, self.drift(X, n_threads) - self.usual_drift))
+
+    def slopes(self, X: Array, n_threads: int) -> Array:
+        """Return the spread's (n, n_columns) derivatives."""
+        is_beyond = self.edges(X, n_threads)[:, 1] >= self.drift(X, n_threads) - self.usual_drift
+        beyond = self.edges.pull_back(X, np.tile([0.0, 1, 0], (len(X), 1)), n_threads)
+        return np.where(is_beyond[:, None], beyond, self.drift.slopes(X, n_threads))
 
     def exported(self, row: Vector) -> Reading[Vector]:
         """Return `read` as operations."""

@@ -47,11 +47,11 @@ def program(model: Model, notes: dict[str, Any]) -> Program:
 
 
 def _parameters(member: Member, columns: Vector) -> Vector:
-    inputs, net = lowering.features(columns, member.features), member.network
+    inputs, (net, leverage) = lowering.features(columns, member.features), member.precise
     parameters = net.loss.activated(lowering.layers(net, inputs), net.dtype)
-    if member.leverage is None:
+    if leverage is None:
         return parameters
-    u = lowering.layers(member.leverage, inputs)
+    u = lowering.layers(leverage, inputs)
     widening = (u * u).dense(np.ones((1, u.width)), np.ones(1)).apply("sqrt")
     place = net.loss.outputs_of("log_scales")
     scales = (parameters[place] * widening).apply("minimum", np.minimum(member.ceilings, 1e300))

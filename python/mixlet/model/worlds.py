@@ -32,6 +32,7 @@ class Sharing:
 
 def simulate(
     dist: Mixture,
+    bulk: Mixture,
     members: list[Mixture],
     weights: Array,
     sharing: Sharing,
@@ -41,7 +42,7 @@ def simulate(
 ) -> Array:
     """Return (n, size) or (n, size, L) draws.
 
-    `members` are the parts of `dist` without what distance from the data adds, and `weights` their
+    `bulk` is `dist` without any far targets' tail. `members` are its parts without what distance from the data adds, and `weights` their
     (n, n_members) shares. Their disagreement, and that addition, are errors of the model: one world
     has the same for all its rows.
     """
@@ -51,9 +52,10 @@ def simulate(
 
     means = np.column_stack([first(member.mean()) for member in members])
     variances = np.column_stack([first(member.var()) for member in members])
-    total, noise = first(dist.var()), np.sum(weights * variances, axis=1)
+    total, noise = first(bulk.var()), np.sum(weights * variances, axis=1)
     leanings = np.sqrt(weights) * (means - np.sum(weights * means, axis=1, keepdims=True))
     beyond = np.maximum(total - noise - np.sum(leanings**2, axis=1), 0)
+    noise += 1e-300  # a point mass can be certain
     loadings = np.column_stack([leanings, np.sqrt(beyond + sharing.in_all * noise)])
     latent = np.einsum("nm,ms->ns", loadings, random.normal(size=(loadings.shape[1], size)))
 

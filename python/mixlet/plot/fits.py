@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 
 from mixlet import _checks
 from mixlet.init import Clusters
-from mixlet.plot._common import (
+from mixlet.plot.common import (
     PLAIN_TEXT,
     axes,
     column,

@@ -10,17 +10,19 @@ from mixlet import _checks
 from mixlet._checks import Array
 from mixlet.network.network import Network
 from mixlet.network.topology import BIAS, Topology
-from mixlet.plot._common import PLAIN_TEXT, axes
+from mixlet.plot.common import PLAIN_TEXT, axes
 from mixlet.training.posterior import Posterior
 from mixlet.training.train import TrainResult
 
 
-def history(result: TrainResult, which: str = "error", ax: Axes | None = None) -> Axes:
+def history(
+    result: TrainResult | dict[str, Array], which: str = "error", ax: Axes | None = None
+) -> Axes:
     """Draw one column of the training history against the iteration.
 
     Parameters
     ----------
-    result : TrainResult
+    result : TrainResult, or one of an estimator's `histories_`
     which : str
         A key of ``result.history``. The error is drawn with the validation error, if there is one.
     ax : Axes, optional
@@ -29,13 +31,22 @@ def history(result: TrainResult, which: str = "error", ax: Axes | None = None) -
     -------
     Axes
     """
-    _checks.choice(which, "which", result.history)
+    columns = result.history if isinstance(result, TrainResult) else result
+    _checks.choice(which, "which", columns)
     ax = axes(ax)
-    iterations = result.history["iteration"]
-    ax.plot(iterations, result.history[which], label="training")
-    if which == "error" and "validation_error" in result.history:
-        ax.plot(iterations, result.history["validation_error"], label="validation")
-        ax.axvline(result.best_iter, color="0.6", linestyle=":", label="kept")
+    iterations = columns["iteration"]
+    ax.plot(iterations, columns[which], label="training")
+    if which == "error" and "validation_error" in columns:
+        is_known = ~np.isnan(errors := columns["validation_error"])
+        marker = "" if is_known.all() else "o"
+        ax.plot(
+            iterations[is_known],
+            errors[is_known],
+            marker=marker,
+            label="validation" if isinstance(result, TrainResult) else "held out",
+        )
+        if isinstance(result, TrainResult):
+            ax.axvline(result.best_iter, color="0.6", linestyle=":", label="kept")
         ax.legend()
     if which == "comparison_ratio":
         ax.set_ylim(-1, 2.5)  # a rejected step's can be hugely negative

@@ -8,7 +8,7 @@ import numpy as np
 from scipy import special, stats
 
 from mixlet._checks import Array
-from mixlet.data.censoring import ends
+from mixlet.data.censoring import ends, exposure_of
 from mixlet.families import Family
 from mixlet.losses import MixtureNLL
 from mixlet.losses.mixture import AnchoredNLL
@@ -27,8 +27,19 @@ def mixture_nll(loss: MixtureNLL, y: Array, t: Array) -> tuple[Array, Array]:
 
     lower, upper = (end.reshape(n, L).astype(float) for end in ends(t, "T"))
     is_log = np.array([family.is_log for family in loss.families])
+    shifts = np.array([family.shift for family in loss.families])
+    for j, family in enumerate(loss.families):
+        if family.is_count:
+            mu = mu + np.log(_exposure(t))[..., None] * (np.arange(L) == j)
+        elif family.is_clipped:  # a point mass is all that would be rounded or clipped to it
+            (low, high), radius = family.support, family.lattice[0] / 2
+            a, b = lower[:, j] - radius, upper[:, j] + radius
+            lower[:, j], upper[:, j] = (
+                np.where(a <= low, -np.inf, a),
+                np.where(b >= high, np.inf, b),
+            )
     with np.errstate(all="ignore"):  # open ends and gaps are masked as they arise
-        lower, upper = (np.where(is_log, np.log(end.clip(min=0)), end) for end in (lower, upper))
+        lower, upper = (np.where(is_log, np.log((e + shifts).clip(0)), e) for e in (lower, upper))
         if loss.covariance == "full" and L > 1:
             log_f, by_mu, by_log_sigma, by_extras = _correlated(mu, sigma, extras, lower)
         else:
@@ -73,6 +84,8 @@ def _independent(
         m, s, a, b = mu[:, :, j], sigma[:, :, j], lower[:, j, None], upper[:, j, None]
         if family.has_dof:
             terms[..., j] = student_t(m, s, 2.01 + excess_dof[:, :, j], a)
+        elif family.is_count:
+            terms[:3, ..., j] = negative_binomial(m, s, a)
         elif family.is_periodic:
             terms[:3, ..., j] = von_mises(family, m, s, a)
         else:
@@ -91,12 +104,12 @@ def normal(family: Family, mu: Array, sigma: Array, lower: Array, upper: Array) 
     z = (lower - mu) / sigma
     # (5.156), and (5.157), which early printings have wrong
     terms = np.array([-(z**2) / 2 - np.log(sigma * np.sqrt(2 * np.pi)), z / sigma, z**2 - 1])
-    low, high = family.bounds
+    low, high = (-np.inf, np.inf) if family.is_clipped else family.bounds
     if (lower < upper).any():
         terms = np.where(
             lower < upper, _log_mass(mu, sigma, lower.clip(low), upper.clip(max=high)), terms
         )
-    return terms if family.is_gaussian else terms - _log_mass(mu, sigma, low, high)
+    return terms - _log_mass(mu, sigma, low, high) if np.isfinite([low, high]).any() else terms
 
 
 def _log_mass(mu: Array, sigma: Array, low: Array | float, high: Array | float) -> Array:
@@ -122,6 +135,14 @@ def student_t(mu: Array, sigma: Array, nu: Array, t: Array) -> Array:
     return np.array([stats.t.logpdf(t, nu, mu, sigma), pull / sigma, pull * z - 1, by_nu / 2])
 
 
+def negative_binomial(log_mean: Array, sigma: Array, t: Array) -> Array:
+    """A Poisson count, whose mean has a gamma distribution with the relative spread sigma."""
+    mean, r = np.exp(log_mean), sigma**-2.0
+    p = r / (r + mean)
+    by_r = special.digamma(t + r) - special.digamma(r) + np.log(p) + (mean - t) / (r + mean)
+    return np.array([stats.nbinom.logpmf(t, r, p), (t - mean) * p, -2 * r * by_r])
+
+
 def von_mises(family: Family, mu: Array, sigma: Array, t: Array) -> Array:
     """The von Mises distribution (PRML 2.179), with sigma = 1 / sqrt(kappa) in radians."""
     period = family.bounds[1] - family.bounds[0]
@@ -136,11 +157,41 @@ def anchored_nll(loss: AnchoredNLL, y: Array, t: Array) -> tuple[Array, Array]:
     """Add the error of one Gaussian about the mixture's mean, for exact targets."""
     n, K, L = len(y), loss.n_components, loss.n_targets
     errors, deltas = mixture_nll(loss, y[:, :-L], t)
-    pi, mu = special.softmax(y[:, :K], axis=1), y[:, loss.outputs_of("means")].reshape(n, L, K)
-    mean, sigma = np.einsum("nk,nlk->nl", pi, mu), np.exp(y[:, -L:])
-    z = (mean - t) / sigma
-    by_mu = loss.anchor * (z / sigma)[:, :, None] * pi[:, None]
-    deltas[:, :K] += np.sum(by_mu * (mu - mean[:, :, None]), axis=1)
-    deltas[:, loss.outputs_of("means")] += by_mu.reshape(n, -1)
-    errors += loss.anchor * np.sum(z**2 / 2 + np.log(sigma), axis=1)
-    return errors, np.hstack([deltas, loss.anchor * (1 - z**2)])
+    deltas, pi = np.hstack([deltas, np.zeros((n, L))]), special.softmax(y[:, :K], axis=1)
+    for j, family in enumerate(loss.families):
+        target, precision = ends(t, "T")[0].reshape(n, L)[:, j], np.exp(-2 * y[:, j - L])
+        centers = loss.outputs_of("means").start + j * K + np.arange(K)
+        scales = K + j % loss.n_scales * K + np.arange(K)
+        floor, ceiling = (np.resize(limit, L)[j] for limit in (loss.min_scale, loss.max_scale))
+        excess = 1 / (np.exp(-y[:, scales]) + 1 / (ceiling - floor))
+        means, by_mu, by_sigma = _means(family, y[:, centers], floor + excess, _exposure(t))
+        mean = np.sum(pi * means, axis=1)
+        deviance = 2 * special.kl_div(target, mean) if family.is_count else (mean - target) ** 2
+        by_mean = precision * (mean - target) / (mean if family.is_count else 1)
+        pull = loss.anchor * by_mean[:, None] * pi
+        errors += loss.anchor * (precision * deviance / 2 + y[:, j - L])
+        deltas[:, :K] += pull * (means - mean[:, None])
+        deltas[:, centers] += pull * by_mu
+        deltas[:, scales] += pull * by_sigma * excess * (1 - excess / (ceiling - floor))
+        deltas[:, j - L] = loss.anchor * (1 - precision * deviance)
+    return errors, deltas
+
+
+def _means(family: Family, mu: Array, sigma: Array, exposure: Array) -> tuple[Array, Array, Array]:
+    """Return the components' means, without rounding, and their derivatives by mu and sigma."""
+    if family.is_count:
+        return (mean := exposure * np.exp(mu)), mean, 0 * mean
+    a, b = (np.clip((end - mu) / sigma, -1e3, 1e3) for end in family.support)
+    if family.is_clipped:
+        inside, by_sigma = special.ndtr(b) - special.ndtr(a), stats.norm.pdf(a) - stats.norm.pdf(b)
+        return (
+            mu + sigma * (by_sigma + a * special.ndtr(a) + b * special.ndtr(-b)),
+            inside,
+            by_sigma,
+        )
+    z, variance, skew = stats.truncnorm.stats(a, b, moments="mvs")
+    return mu + sigma * z, variance, skew * variance**1.5 + 2 * z * variance
+
+
+def _exposure(t: Array) -> Array:
+    return np.ones((1, 1)) if (exposure := exposure_of(t)) is None else exposure[:, None]

@@ -77,8 +77,8 @@ def scg(
     solver = SCG(
         max(len(x), 10) if restart_every is None else restart_every, tol if gtol is None else gtol
     )
-    if isinstance(maxiter, float) and maxiter.is_integer():  # SciPy's own methods take 1e4
-        maxiter = int(maxiter)
+    if isinstance(maxiter, float | int) and maxiter >= 0:  # SciPy's own methods take 1e4 and inf
+        maxiter = int(min(maxiter, 2**31 - 1))
     parameters = () if callback is None else inspect.signature(callback).parameters
     n_evaluations = 0
 

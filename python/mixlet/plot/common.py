@@ -1,12 +1,18 @@
 """What the plots share."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+from matplotlib import colormaps
 from matplotlib.axes import Axes
+from matplotlib.axis import Axis
+from matplotlib.ticker import MaxNLocator
 
 from mixlet._checks import Array
 from mixlet.data.censoring import ends
+from mixlet.families import Family
+from mixlet.mixture import Mixture
 
 # Users' names are drawn as they are, never as mathematics or TeX.
 PLAIN_TEXT: dict[str, Any] = {"parse_math": False, "usetex": False}
@@ -34,6 +40,42 @@ def label_of(values: Any, default: str) -> str:
     """Return the name of a series or of a one-column frame, if it has one."""
     name = values.columns[0] if hasattr(values, "columns") else getattr(values, "name", None)
     return default if name in (None, "") else str(name)
+
+
+def short(label: Any, length: int = 32) -> str:
+    """Return a name on one line, cut to a length that leaves room for the plot."""
+    text = " ".join(str(label).split())
+    return text if len(text) <= length else text[: length - 1] + "…"
+
+
+def label_target(axis: Axis, dist: Mixture, name: str = "", default: str = "target") -> None:
+    """Name the axis of a mixture's one target, and give a discrete one ticks that it can be."""
+    axis.set_label_text(name or (dist.names[0] if dist.names else default), **PLAIN_TEXT)
+    family, (step, origin) = dist.families[0], dist.families[0].lattice
+    if family.labels:
+        places = origin + step * np.arange(len(family.labels))
+        axis.set_ticks(places, [short(label, 14) for label in family.labels], **PLAIN_TEXT)
+    elif step and step % 1 == 0:
+        axis.set_major_locator(MaxNLocator("auto", integer=True, min_n_ticks=1))
+
+
+def band_styles(coverages: Sequence[float]) -> list[tuple[float, dict[str, Any]]]:
+    """Return the coverages, widest first, each with its style."""
+    shades = colormaps["Blues"](np.linspace(0.22, 0.6, len(coverages)))
+    return [
+        (coverage, {"color": shade, "linewidth": 0, "label": f"{100 * coverage:g}%"})
+        for coverage, shade in zip(sorted(coverages, reverse=True), shades, strict=True)
+    ]
+
+
+def fill_band(ax: Axes, x: Array, low: Array, high: Array, family: Family, **style: Any) -> None:
+    """Fill an interval at each x. A discrete one covers its end values; an angle's may wrap."""
+    half, wraps = family.lattice[0] * 0.4, family.is_periodic & (low > high)
+    style["step"] = "mid" if family.is_discrete or family.is_periodic else None
+    ax.fill_between(x, low - half, np.where(wraps, family.bounds[1], high + half), **style)
+    if wraps.any():
+        bottom = family.bounds[0]
+        ax.fill_between(x, bottom, np.where(wraps, high, bottom), **style | {"label": None})
 
 
 def span(values: Array, n_points: int, margin: float = 0.0) -> Array:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from typing import Any, Self
 
 import numpy as np
 from joblib import Parallel, delayed, effective_n_jobs
@@ -11,6 +12,7 @@ from mixlet import _checks, tuning
 from mixlet._checks import Array
 from mixlet._progress import ProgressBar
 from mixlet.data.dataset import Dataset
+from mixlet.data.folds import make_folds
 from mixlet.encoding.columns import Encoding
 from mixlet.encoding.unknowns import Unknowns
 from mixlet.ensemble.schedule import Candidate, Candidates
@@ -36,6 +38,40 @@ class Trainer:
     bar: ProgressBar
     unknowns: Unknowns | None = None  # for stand-ins
 
+    @classmethod
+    def on_folds(
+        cls,
+        head: Head,
+        encodings: list[Encoding],
+        data: Dataset,
+        cv: Any,
+        n_members: int | None,
+        starts: Sequence[Member],
+        seed: int,
+        n_threads: int,
+        bar: ProgressBar,
+    ) -> Self:
+        """Split the rows. `cv` is as for `make_folds`, or the rows of X_val."""
+        most = min(
+            tuning.MOST_HELD_OUT, max(200, tuning.MOST_HELD_OUT * 100 // head.loss.n_outputs)
+        )
+        training: list[Array | slice]
+        if isinstance(cv, Dataset):
+            training, held_out = [slice(None)] * tuning.N_FOLDS, [cv.at_most(most)] * tuning.N_FOLDS
+        else:
+            is_few = (n_members or tuning.N_FOLDS) < tuning.N_FOLDS
+            if cv is None and (is_few or len(data) < tuning.FEW_ROWS):
+                cv = 2 * tuning.N_FOLDS  # so that each member sees more of the rows
+            folds = make_folds(data, cv, head.strata(data.targets), seed)
+            training = [fold.training for fold in folds]
+            held_out = [data[fold.held_out].at_most(most) for fold in folds]
+        return cls(head, encodings, data, training, held_out, starts, seed, n_threads, bar)
+
+    @property
+    def n_inputs(self) -> int:
+        """About how many a network has."""
+        return sum(len(encoding.inputs["soft"]) for encoding in self.encodings)
+
     def __call__(self, candidates: Candidates, count: int) -> Candidates:
         """Bring each candidate up to so many trials."""
         turns = [(c, i) for c in candidates.values() for i in range(len(c.trials), count)]
@@ -47,7 +83,7 @@ class Trainer:
             self.bar.advance()
         return {name: replace(c, trials=tuple(trials[name])) for name, c in candidates.items()}
 
-    def _order(self, candidate: Candidate, number: int) -> tuple[Job, Dataset, Dataset | None]:
+    def _order(self, candidate: Candidate, number: int) -> Order:
         recipe, fold = candidate.recipe, number % len(self.training)
         earlier = [member.network for member in self.starts if member.recipe == recipe.name]
         start = earlier[number] if number < len(earlier) else None
@@ -68,8 +104,31 @@ def _run_all(orders: Iterable[Order], n_orders: int, n_threads: int) -> Iterator
     pool = Parallel(n_jobs, prefer="threads", return_as=return_as, batch_size=1)
     try:
         yield from pool(
-            delayed(job.run)(*rows, max(1, n_threads // n_sharing), cancellation)
-            for job, *rows in orders
+            delayed(_run)(
+                job,
+                *_apart(training),
+                *_apart(held_out),
+                max(1, n_threads // n_sharing),
+                cancellation,
+            )
+            for job, training, held_out in orders
         )
     finally:
         cancellation.set()
+
+
+def _apart(rows: Dataset | None) -> tuple[Dataset | None, Array | None]:
+    """Take the matrix out: joblib sends an argument of its own only once to each Dask worker."""
+    return (None, None) if rows is None else (replace(rows, matrix=np.empty((0, 0))), rows.matrix)
+
+
+def _run(
+    job: Job,
+    training: Dataset,
+    matrix: Array,
+    held_out: Dataset | None,
+    its_matrix: Array,
+    *others: Any,
+) -> Trial:
+    held_out = None if held_out is None else replace(held_out, matrix=its_matrix)
+    return job.run(replace(training, matrix=matrix), held_out, *others)

@@ -1,0 +1,161 @@
+"""One page about a model, for a reader who does not know mixlet. It needs no other file."""
+
+from base64 import b64encode
+from collections.abc import Iterator
+from io import BytesIO
+from os import PathLike
+from typing import Any
+
+import numpy as np
+from matplotlib.figure import Figure
+
+from mixlet._checks import Array
+from mixlet.data.censoring import exposure_of, without_exposure
+from mixlet.data.labels import as_numbers
+from mixlet.data.table import require_same_order
+from mixlet.ensemble.held_out import HeldOut, fingerprints
+from mixlet.explain import figures
+from mixlet.explain.cases import Cases
+from mixlet.explain.markup import Html, html
+from mixlet.explain.summary import as_html
+from mixlet.files.atomic import write_atomically
+from mixlet.model.model import Model
+
+_MOST_ROWS, _MOST_TARGETS = 3000, 4  # that are drawn
+_GLOSSES = {
+    "RMSE": "RMSE is the typical size of a miss. ",
+    "CRPS": "CRPS is like an average miss, but also rewards ranges of the right width. ",
+    "Log loss": "Log loss is small when the true class was given a high probability. ",
+}
+_STYLE = Html(
+    "body{font:16px/1.5 system-ui,sans-serif;max-width:60rem;margin:2rem auto;padding:0 1rem;"
+    "color:#1c2330;overflow-wrap:anywhere}h2{margin-top:2.2rem;border-bottom:1px solid #d5dae2}"
+    "img{max-width:100%}table{border-collapse:collapse}td,th{padding:.15rem 1.5rem .15rem 0;"
+    "vertical-align:top}th{border-bottom:1px solid #d5dae2}td:first-child{min-width:8rem}"
+)
+
+
+def write_report(
+    estimator: Any, X: Any, y: Any, held_out: HeldOut | None, path: str | PathLike[str]
+) -> None:
+    """Write the page, or on any failure nothing."""
+    model: Model = estimator.model_
+    summary = estimator.summary()
+    cases, source = _cases(estimator, X, y, held_out)
+    n_scores = sum("held-out" in s.title or "Calibration" in s.title for s in summary.sections)
+    measures = {name for name, *_ in model.scores.errors} if model.scores else set()
+    glosses = [text for name, text in _GLOSSES.items() if name in measures]
+    body = [
+        html(t"<h1>A model of {', '.join(model.targets[:8])}</h1><p>{summary.title}.</p>"),
+        html(
+            t"<h2>How good is it?</h2><p>Held-out rows are those that a network was not trained on, so they show how the model does on new data. {glosses}</p>"
+        )
+        * bool(n_scores),
+        *map(as_html, summary.sections[:n_scores]),
+        html(t"<p>{source}</p>"),
+        *(_block(*one) for one in _pictures(estimator, X, cases)),
+        Html("<h2>How it was made</h2>"),
+        *map(as_html, summary.sections[n_scores:]),
+    ]
+    page = html(
+        t'<!doctype html><html lang="en"><head><meta charset="utf-8"><meta name="viewport" '
+        t'content="width=device-width"><title>{summary.title}</title><style>{_STYLE}</style></head>'
+        t"<body>{map(Html, body)}</body></html>\n"
+    )
+    write_atomically(path, [page.encode("utf-8", "xmlcharrefreplace")])
+
+
+def _cases(estimator: Any, X: Any, y: Any, held_out: HeldOut | None) -> tuple[Cases, str]:
+    """Return some of the rows with their predictions, and where those come from in words."""
+    model, matrix = estimator.model_, estimator.numeric_inputs(X)
+    require_same_order(X, y, ("X", "y"))
+    if np.shape(y)[:1] != (len(matrix),):
+        raise ValueError(f"X has {len(matrix)} rows, but y has shape {np.shape(y)}")
+    rows, places = np.arange(len(matrix)), None
+    if held_out is not None:
+        marks, order = fingerprints(matrix, rows), np.argsort(held_out.marks, kind="stable")
+        nearest = order[
+            np.searchsorted(held_out.marks, marks, sorter=order).clip(max=len(order) - 1)
+        ]
+        is_known = held_out.marks[nearest] == marks
+        # Some new rows may equal old ones by chance; most of either set do not.
+        if is_known.mean() > 0.5 or np.isin(held_out.marks, marks).all():
+            rows, places = rows[is_known], nearest[is_known]
+    chosen = np.sort(np.random.default_rng(0).permutation(len(rows))[:_MOST_ROWS])
+    rows, exposure = rows[chosen], exposure_of(y)
+    values = as_numbers(without_exposure(y), getattr(model.head, "families", ()))
+    cases = Cases.read(
+        model,
+        matrix[rows],
+        values,
+        rows,
+        None if exposure is None else exposure[rows],
+        estimator.n_threads,
+    )
+    shown = f"The pictures show {len(rows):,} of the {len(matrix):,} rows given"
+    if held_out is not None and places is not None:
+        cases = cases.with_held_out(held_out[places[chosen]])
+        return cases, f"{shown}. They are training rows, so each has its held-out prediction."
+    doubt = " If the model was trained on them, they look better than new rows would." * (
+        held_out is None
+    )
+    return cases, f"{shown}.{doubt}"
+
+
+def _pictures(estimator: Any, X: Any, cases: Cases) -> Iterator[tuple[str, str, Figure]]:
+    """Yield each one's title, the way to read it, and the figure."""
+    names = [
+        name
+        for name, _ in next(s for s in estimator.summary().sections if s.title == "Columns").lines
+    ]
+    targets = list(enumerate(cases.model.targets))[:_MOST_TARGETS]
+    if cases.classes is not None:
+        yield (
+            "Can its probabilities be trusted?",
+            "Each dot is a group of rows. On the diagonal, a class turns out right as often as the model says.",
+            figures.reliability(cases),
+        )
+        yield (
+            "Which classes does it confuse?",
+            "Each line counts the rows of one true class by the class that was predicted.",
+            figures.confusion(cases),
+        )
+    else:
+        yield (
+            "Predicted against actual",
+            "Each dot is a row. The nearer to the diagonal, the better.",
+            figures.against_actual(cases, targets),
+        )
+    if cases.has_distributions:
+        yield (
+            "Can its ranges be trusted?",
+            "Where each actual value fell within its predicted distribution. Flat is right; a U means too sure, and a hump too cautious. Most bars of a perfect model end in the grey band.",
+            figures.calibration(cases, targets),
+        )
+    losses: Array = cases.importances(estimator)
+    order = np.argsort(-losses, kind="stable")
+    yield (
+        "Which inputs matter?",
+        "How much worse the predictions get when one column is shuffled. Columns that say the same thing share their importance.",
+        figures.importances(losses[order[:15]], [names[j] for j in order[:15]]),
+    )
+    for j, target in targets:
+        title = "How do they change the answer" + (f" for {target}?" if len(targets) > 1 else "?")
+        yield (
+            title,
+            "The average prediction as one input changes and the others stay. It is a pattern in the data, and need not be a cause."
+            + " Bands are the ranges that single outcomes fall in." * cases.has_distributions,
+            figures.effects(estimator, X, order[: 6 // min(len(targets), 2)].tolist(), j),
+        )
+    if cases.has_distributions:
+        yield (
+            "A few rows",
+            "Each row's whole predicted distribution, from a low prediction to a high one. The dashed line is the actual value.",
+            figures.examples(cases, targets),
+        )
+
+
+def _block(title: str, reading: str, figure: Figure) -> Html:
+    figure.savefig(buffer := BytesIO(), format="png", dpi=100, metadata={"Software": None})
+    source = "data:image/png;base64," + b64encode(buffer.getvalue()).decode("ascii")
+    return html(t'<h2>{title}</h2><p>{reading}</p><img alt="{title}" src="{source}">')
