@@ -6,6 +6,7 @@ from unittest import mock
 
 import numpy as np
 import pandas as pd
+import pytest
 
 import mixlet as mx
 from helpers import AWKWARD_NAMES
@@ -64,7 +65,32 @@ _Z = (
     np.sin(np.arange(240) * 7 % 40 * 2.0) + (np.arange(240) % 6 == 2) + np.resize(_Y[:, 0], 240) / 9
 )
 _FAMILIES = [mx.families.VonMises(-4, 4), mx.families.Normal(low=0), "student_t", "lognormal"]
-_MAKERS = {
+_MASSES = np.column_stack(
+    [
+        abs(_Y[:, 0]).round(),
+        _Y[:, 2].round().clip(-1, 1),
+        _Y[:, 1].round(),
+        _Y[:, 3].clip(0, 1),
+        abs(_Y[:, 1] * (_x > 0)),
+    ]
+)
+_WITH_MASSES = [
+    "count",
+    mx.families.Integer(-1, 1),
+    mx.families.Integer(high=60),
+    mx.families.NonNegative(high=1),
+    mx.families.NonNegative(log_shift=2),
+]
+
+
+def _amounts():
+    """A truncated family, with a far target."""
+    with pytest.warns(UserWarning, match="row 7"):
+        y = np.where(np.arange(120) == 7, 900, abs(_Y[:, 0]))
+        return _fit(mx.MDNRegressor, y, family=mx.families.Normal(0), n_components=2)
+
+
+MAKERS = {
     "simple": lambda: _fit(mx.MDNRegressor, _Y[:, 0], hidden=None, solver=None, n_components=2),
     "periodic": lambda: _wide(mx.MDNRegressor, "periodic", _Z),
     "whitened": lambda: _wide(mx.NetRegressor, "whitened", _Z),
@@ -72,15 +98,17 @@ _MAKERS = {
     "full": lambda: _fit(mx.MDNRegressor, _Y[:, :3], n_components=2, solver=mx.solvers.Adam(0.02)),
     "spherical": lambda: _fit(mx.MDNRegressor, _Y[:, :2], covariance="spherical", solver="scg"),
     "families": lambda: _fit(mx.MDNRegressor, abs(_Y) % 4, family=_FAMILIES, n_components=2),
+    "masses": lambda: _fit(mx.MDNRegressor, _MASSES, family=_WITH_MASSES, n_components=2),
+    "amounts": _amounts,
     "regressor": lambda: _fit(mx.NetRegressor, _Y[:, :2], activation="relu"),
     "classifier": lambda: _fit(mx.NetClassifier, np.array(AWKWARD_NAMES)[np.arange(120) % 7]),
 }
-NAMES = list(_MAKERS)
+NAMES = list(MAKERS)
 
 
 @cache
 def fitted(name):
-    return _MAKERS[name]()
+    return MAKERS[name]()
 
 
 def answers(model, X):

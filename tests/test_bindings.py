@@ -85,7 +85,7 @@ CALLS = [
     (NET.engine.forward, [PACKED, X, True, 2]),
     (NET.engine.jacobian, [W, X, 2]),
     (NET.engine.curvature, [W, DATA, True, W, 2]),
-    (NET.engine.output_covariance, [W, X, W, 2]),
+    (NET.engine.output_covariance, [W, X, W, 1, 2]),
     (NET.engine.layers, [W]),
     (pool, [X, NET.engine, PACKED, 2, T[:2], T[:3], T[:3]]),
     (_core.factors_from_couplings, [np.ones((5, 2, 2)), ONES, 2]),

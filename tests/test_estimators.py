@@ -89,6 +89,7 @@ def test_answers_are_in_the_users_units(covariance):
     assert model.score(X, T) == pytest.approx(dist.logpdf(T).mean())
 
     fitted, head = model.model_, model.model_.head
+    dist = replace(fitted, head=replace(head, tilts=None)).answer(X, 1)
     errors = [
         m.network.row_errors(mx.RowView(X, None, m.features), (T - head.center) / head.scale)
         for m in model.members_
@@ -185,9 +186,9 @@ def test_a_members_parameters_are_its_part_of_the_mixture():
 def test_containers_give_the_same_fit(convert):
     expected = mx.MDNRegressor(**QUICK).fit(BINARY, ROW_SUMS).predict(BINARY)
     data = convert(BINARY)
-    np.testing.assert_array_equal(
-        mx.MDNRegressor(**QUICK).fit(data, list(ROW_SUMS)).predict(data), expected
-    )
+    model = mx.MDNRegressor(**QUICK).fit(data, list(ROW_SUMS))
+    np.testing.assert_array_equal(model.predict(BINARY), expected)
+    np.testing.assert_allclose(model.predict(data), expected, 1e-6)  # in the input's precision
     assert (np.asarray(data) == BINARY).all()
 
 

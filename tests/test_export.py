@@ -23,7 +23,7 @@ def run_c(model, X, expected, folder, function="predict"):
         pytest.skip("no C compiler (cc) is installed")
     (folder / "model.c").write_text(source := model.dump("c", prefix="m"), encoding="ascii")
     assert "alloc" not in source
-    flags = ["-std=c99", "-O1", "-Wall", "-Wextra", "-Wpedantic", "-Werror", "-shared", "-fPIC"]
+    flags = ["-std=c99", "-O0", "-Wall", "-Wextra", "-Wpedantic", "-Werror", "-shared", "-fPIC"]
     subprocess.run(
         [COMPILER, *flags, "model.c", "-o", f"{function}.so", "-lm"], cwd=folder, check=True
     )
@@ -63,7 +63,46 @@ def run_r(model, X, expected, folder):
     }
 
 
-@pytest.mark.parametrize("run", [run_c, run_onnx, run_python, run_r])
+def queries_c(model, X, y, folder):
+    library = ctypes.CDLL(str(folder / "predict.so"))
+    found = {name: np.zeros(y.shape) for name in ("mean", "cdf", "quantile")}
+    for i in range(len(X)):
+        x, value, mean, cdf, quantile = (
+            ctypes.c_void_p(a[i:].ctypes.data) for a in [X, y, *found.values()]
+        )
+        library.m_mean(x, mean), library.m_cdf(x, value, cdf)
+        library.m_quantile(x, ctypes.c_double(0.9), quantile)
+    return found
+
+
+def queries_python(model, X, y, folder):
+    exec(model.dump("python"), f := {})
+    return {
+        "mean": f["mixlet_mean"](X),
+        "cdf": f["mixlet_cdf"](X, y),
+        "quantile": f["mixlet_quantile"](X, 0.9),
+    }
+
+
+def queries_r(model, X, y, folder):
+    np.savetxt(folder / "y.txt", y)
+    calls = "X <- read.table('X.txt'); y <- as.matrix(read.table('y.txt')); "
+    calls += "cat(sprintf('%.17g', c(mixlet_mean(X), mixlet_cdf(X, y), mixlet_quantile(X, 0.9))))"
+    (folder / "model.R").write_text(model.dump("r") + calls, encoding="ascii")
+    printed = subprocess.check_output(["Rscript", "model.R"], cwd=folder, text=True).split()
+    values = np.array(printed, float).reshape(3, -1, len(X)).swapaxes(1, 2)
+    return dict(zip(["mean", "cdf", "quantile"], values, strict=True))
+
+
+QUERIES = {
+    run_c: queries_c,
+    run_onnx: lambda model, X, y, folder: run_onnx(model, X, ["mean"], folder),
+    run_python: queries_python,
+    run_r: queries_r,
+}
+
+
+@pytest.mark.parametrize("run", QUERIES)
 @pytest.mark.parametrize("name", samples.NAMES)
 def test_estimators_match(name, run, tmp_path):
     model = samples.fitted(name)
@@ -79,9 +118,15 @@ def test_estimators_match(name, run, tmp_path):
     ]
     found = run(model, X, expected, tmp_path)
     for output, values in expected.items():
-        assert_close(
-            found[output], values, 1e-5 if model.networks_[0].dtype == "float32" else 1e-12
-        )
+        assert_close(found[output], values, 1e-10)
+    if "weights" in expected:
+        dist = model.predict_dist(table)
+        y, spread = dist.ppf(0.3), dist.std()
+        found = QUERIES[run](model, X, y, tmp_path)
+        wanted = {"mean": dist.mean(), "cdf": dist.cdf(y), "quantile": dist.ppf(0.9)}
+        for query, values in found.items():
+            unit = 1 if query == "cdf" else spread
+            assert np.max(abs(values.reshape(y.shape) - wanted[query]) / unit) < 1e-5, query
 
 
 @pytest.mark.parametrize("run", [run_c, run_onnx])
@@ -123,3 +168,29 @@ def test_bad_arguments_are_named():
         samples.fitted("full").dump("fortran")
     with pytest.raises(ValueError, match="prefix must be a C identifier"):
         awkward_network().dump("c", prefix="a(); b")
+
+
+def test_wrong_inputs_are_errors(tmp_path):
+    model = samples.fitted("regressor")
+    exec(model.dump("python"), namespace := {})
+    for X, message in (np.ones((2, 4)), "3 columns"), ([["1", "2", "a"]], "hold numbers"):
+        with pytest.raises(ValueError, match=message):
+            namespace["mixlet_predict"](X)
+    if shutil.which("Rscript"):
+        calls = "for (X in list(matrix(1, 2, 6), data.frame(1, 2, 'a'))) try(mixlet_predict(X))"
+        (tmp_path / "model.R").write_text(model.dump("r") + calls)
+        errors = subprocess.run(
+            ["Rscript", tmp_path / "model.R"], capture_output=True, text=True
+        ).stderr
+        assert "3 columns, not 6" in errors and "must hold numbers" in errors
+    if COMPILER:
+        (tmp_path / "model.c").write_text(model.dump("c"))
+        command = [COMPILER, "-ffast-math", "-fsyntax-only", tmp_path / "model.c"]
+        assert "A gap is NaN" in subprocess.run(command, capture_output=True, text=True).stderr
+
+
+def test_print_options_change_nothing():
+    net = samples.fitted("regressor").networks_[0]
+    expected = [net.dump(language) for language in ("c", "r")]
+    with np.printoptions(legacy="1.13"):
+        assert [net.dump(language) for language in ("c", "r")] == expected

@@ -17,20 +17,23 @@ each_family = pytest.mark.parametrize("family", FAMILIES, ids=str)
 
 
 class Arc:
-    """SciPy's von Mises, in degrees, with its CDF starting at 0."""
+    """SciPy's von Mises, in degrees, with its CDF starting at `cut`."""
 
-    def __init__(self, mean, scale):
+    def __init__(self, mean, scale, cut):
+        self.cut = cut
         self.law = stats.vonmises(np.radians(scale) ** -2, np.radians(mean))
 
     def pdf(self, y):
         return self.law.pdf(np.radians(y)) * np.pi / 180
 
     def cdf(self, y):
-        knots = [
-            knot for knot in np.degrees(self.law.args[1]) + np.array([-360, 0, 360]) if 0 < knot < y
-        ]
+        y, centres = (
+            self.cut + (y - self.cut) % 360,
+            np.degrees(self.law.args[1]) + np.arange(-1, 2) * 360,
+        )
+        knots = [knot for knot in centres if self.cut < knot < y]
         return integrate.quad(
-            self.pdf, 0, y, points=knots or None, epsabs=0, epsrel=1e-12, limit=200
+            self.pdf, self.cut, y, points=knots or None, epsabs=0, epsrel=1e-12, limit=200
         )[0]
 
 
@@ -45,7 +48,7 @@ def random_mixture(seed, family, K):
     law = {
         StudentT: lambda m, s, nu: stats.t(nu, m, s),
         LogNormal: lambda m, s, nu: stats.lognorm(s, scale=np.exp(m)),
-        VonMises: lambda m, s, nu: Arc(m, s),
+        VonMises: lambda m, s, nu: Arc(m, s, dist.mean()[0] - 180),
         Normal: lambda m, s, nu: stats.truncnorm((low - m) / s, (high - m) / s, m, s),
     }[type(family)]
     dist = mx.Mixture(
@@ -107,6 +110,10 @@ def test_quadrature_matches_the_closed_form_where_a_bound_is_out_of_reach(narrow
 @pytest.mark.parametrize("seed", range(4))
 def test_integrals_and_samples(family, seed):
     dist, _ = random_mixture(seed, family, 3)
+    if family == CIRCLE:  # with its mean in the middle, its order is that of the numbers
+        dist = mx.Mixture(
+            dist.weights, (dist.means + 180 - dist.mean()) % 360, dist.scales, family=CIRCLE
+        )
     tails = np.geomspace(1e-15, 0.01, 60)
     knots = dist.quantiles(np.r_[tails, np.linspace(0.011, 0.989, 200), 1 - tails[::-1]])[0]
     y, edge = dist.ppf(0.35).item(), dist.ppf(0.8).item()
@@ -180,7 +187,7 @@ def test_an_angle_on_the_seam():
     assert (start, end, left + right) == pytest.approx((0, 360, 360))
     assert dist.prob(left, right) == dist.prob(left - 360, right) == pytest.approx(0.9)
     assert dist.pdf(370) == pytest.approx(dist.pdf(10))
-    assert (dist.cdf(0), dist.cdf(360), dist.prob(0, 360)) == (0, 1, 1)
+    assert (dist.cdf(0), dist.cdf(360), dist.prob(0, 360)) == pytest.approx((0.5, 0.5, 1))
     assert dist.affine(np.pi / 180).families == (VonMises(0, 2 * np.pi),)
 
 
@@ -254,7 +261,7 @@ def test_censoring_far_in_a_tail():
 @pytest.mark.parametrize(
     ("settings", "y", "message"),
     [
-        ({"family": "lognormal"}, [1, 2, 0, -1], r"0.0 in row 2.*LogNormal.*Normal\(low=0\)"),
+        ({"family": "lognormal"}, [1, 2, 0, -1], r"0.0 in row 2.*LogNormal.*'nonnegative'"),
         ({"family": "lognormal"}, [1, -2, 0, -1], "-2.0 in row 1.*family='normal'"),
         ({"family": Normal(0, 1)}, [0, 1, 1.5, 2], "1.5 in row 2.*wider range"),
         ({"family": CIRCLE}, [0, 360, 361, 2], "361.0 in row 2.*VonMises"),

@@ -52,11 +52,11 @@ def test_degenerate_targets(cls, targets):
 def test_wild_values_and_far_inputs(clean_score):
     wild_X, wild_y = X.copy(), Y.copy()
     wild_X[:3, 0], wild_y[3:7] = [1e9, -500, 1e300], [1e6, -1e4, 300, 1e200]
-    with pytest.warns(UserWarning, match="4 row.* left out.*row 3") as caught:
+    with pytest.warns(UserWarning, match="4 row.* row 3.* kept") as caught:
         model = fit(wild_X, wild_y)
     assert len(caught) == 1
     assert model.score(X_TEST, Y_TEST) > clean_score - 0.04
-    assert rmse(model.predict(X_TEST), Y_TEST) < 0.22
+    assert rmse(model.predict(X_TEST, "median"), Y_TEST) < 0.22
     far = model.predict_dist([[1e300, -1e300], [-1e6, 0], [50, 50]])
     assert np.all(np.diff(far.std()) <= 0)
     assert np.isfinite([far.mean(), far.std(), far.mode(), far.logpdf(0), *far.interval()]).all()

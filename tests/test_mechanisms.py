@@ -215,9 +215,8 @@ def test_dropout_shrinks_the_weights_as_theory_says():
 def test_stacking_finds_the_stage_the_width_and_the_weights():
     random = np.random.default_rng(0)
     y = random.normal(size=4000) + 6 * (is_high := random.uniform(size=4000) < 0.75)
-    head = Densities(
-        mx.losses.MixtureNLL(1), np.zeros(1), np.ones(1), (mx.families.Normal(low=-99),)
-    )
+    boxed = (mx.families.Normal(-99, 99),)  # so that only the likelihood counts
+    head = Densities(mx.losses.MixtureNLL(1), np.zeros(1), np.ones(1), boxed)
 
     def outputs(mean, scale):
         return np.tile(np.float32([0, np.log(scale), mean]), (4000, 1))

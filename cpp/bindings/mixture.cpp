@@ -72,7 +72,8 @@ Array<double> padded(const OwningBatch& batch, const Find& find) {
 Array<double> answer_by_name(const OwningBatch& batch, const std::string& name,
                              const Strided& values, const Strided& upper_values) {
   static const std::map<std::string, Query> queries{{"cdf", Query::cdf},
-                                                    {"below", Query::below}, {"sf", Query::sf},
+                                                    {"below", Query::below},
+                                                    {"sf", Query::sf},
                                                     {"quantile", Query::quantile},
                                                     {"crps", Query::crps},
                                                     {"excess_above", Query::excess_above},
@@ -145,7 +146,8 @@ void bind_mixture(py::module_& module) {
              const auto values = quantiles ? batch.one_per_row(*quantiles) : ArrayView<1>{};
              return batch.computed({batch.dof.data ? 4 : 3, batch.n_rows(), batch.n_components()},
                                    [&](double* data, int n_threads) {
-                                     sensitivities(batch, target, quantiles ? &values : nullptr, data, n_threads);
+                                     sensitivities(batch, target, quantiles ? &values : nullptr,
+                                                   data, n_threads);
                                    });
            })
       .def("group_components",

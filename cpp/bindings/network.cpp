@@ -224,13 +224,14 @@ Array<T> curvature(const Engine<T>& engine, const Array<T>& weights, const py::t
 
 template <class T>
 Array<T> output_covariance(const Engine<T>& engine, const Array<T>& weights, py::handle rows,
-                           const Array<T>& directions, int n_threads) {
+                           const Array<T>& directions, Index n_outputs, int n_threads) {
+  require(0 < n_outputs && n_outputs <= engine.plan().n_outputs(), "there are not so many outputs");
   const RowSource inputs = source_of(rows, "X");
   const auto fill = [&](T* result, int n) {
-    Derivatives(engine, span_of(weights), n).output_covariance(inputs, span_of(directions), result);
+    Derivatives(engine, span_of(weights), n)
+        .output_covariance(inputs, span_of(directions), n_outputs, result);
   };
-  return computed<T>({inputs.size(), engine.plan().n_outputs(), engine.plan().n_outputs()}, fill,
-                     n_threads);
+  return computed<T>({inputs.size(), n_outputs, n_outputs}, fill, n_threads);
 }
 
 // Returns each layer's (activation, source lines, weights, biases, starts), and the outputs' lines.

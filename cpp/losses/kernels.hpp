@@ -39,9 +39,10 @@ Likelihood<V> normal_likelihood(const Family& family, const V& center, const Sca
   Likelihood<V> result{-0.5 * z * z - scale.log - half_log_two_pi, z * scale.inverse, z * z - 1.0};
   if (has_intervals) {
     const Target is_interval = lower < upper;
-    const auto mass = family.is_clipped ? normal_log_mass(lower, upper, center, scale.inverse)
-                                        : normal_log_mass(max(lower, family.low),
-                                                          min(upper, family.high), center, scale.inverse);
+    const auto mass = family.is_clipped
+                          ? normal_log_mass(lower, upper, center, scale.inverse)
+                          : normal_log_mass(max(lower, family.low), min(upper, family.high), center,
+                                            scale.inverse);
     result = {select(is_interval, mass.log, result.log),
               select(is_interval, mass.by_center * scale.inverse, result.by_center),
               select(is_interval, mass.by_log_scale, result.by_log_scale)};

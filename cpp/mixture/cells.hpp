@@ -54,25 +54,30 @@ void walk_cells(const Lanes& count, double negligible, const Mass& mass_at, cons
   constexpr int n_nodes = CellRule::n_nodes;
   Lanes start = 0.0, active = count > 0.5, enough = 0.0;
   while (any(active)) {
-    const Lanes left = active & (count - start);
-    const LaneValues room = values_of(min(left, max(max(0x1p-40 * start, width_at(start)), 1.0)));
+    const Lanes room = active & min(count - start, max(0x1p-40 * start, width_at(start)));
+    const Lanes is_wide = room >= 1 << CellRule::first_level;
     std::array<const CellRule*, n_lanes> rules;
-    const Lanes size = by_lane([&](Index i) {
-      const bool is_wide = room[i] >= 1 << CellRule::first_level;
-      const int level = is_wide ? std::min(std::ilogb(room[i]), 1000) : 0;
-      rules[i] = &CellRule::of(level);
-      return is_wide ? std::ldexp(1.0, level) : n_nodes;
-    });
-    const Lanes is_wide = size > n_nodes;
+    Lanes size = n_nodes;
+    if (any(is_wide)) {
+      const LaneValues rooms = values_of(select(is_wide, room, n_nodes));
+      size = by_lane([&](Index i) {
+        const int level = std::min(std::ilogb(rooms[i]), 1000);
+        rules[i] = &CellRule::of(level);
+        return std::ldexp(1.0, level);
+      });
+    }
     for (int node = 0; node < n_nodes && any(active); ++node) {
-      // The rule's nodes descend.
-      const auto entry = [&](const auto& of) {
-        return by_lane([&](Index i) { return (rules[i]->*of)[n_nodes - 1 - node]; });
-      };
-      const Lanes j = start + select(is_wide, 0.5 * (size - 1.0 + size * entry(&CellRule::x)), node);
+      Lanes j = start + node, times = 1.0;
+      if (any(is_wide)) {  // the rule's nodes descend
+        const auto entry = [&](const auto& of) {
+          return by_lane([&](Index i) { return (rules[i]->*of)[n_nodes - 1 - node]; });
+        };
+        j = select(is_wide, start + 0.5 * (size - 1.0 + size * entry(&CellRule::x)), j);
+        times = select(is_wide, size * entry(&CellRule::w), times);
+      }
       active = active & (j < count - 0.5);
       const Lanes mass = active & mass_at(active & j);
-      add(active & j, active & select(is_wide, size * entry(&CellRule::w), 1.0), mass);
+      add(active & j, active & times, mass);
       enough = max(enough, negligible * mass);
       active = active & (mass > enough);
     }

@@ -133,7 +133,8 @@ struct TruncatedComponent : NormalComponent {
     Lanes sum = 0.0, first = 0.0, second = 0.0;
     for (std::size_t i = 0; i < rule.nodes.size(); ++i) {
       const Lanes x = from + rule.nodes[i] * (to - from);
-      const Lanes mass = rule.weights[i] * exp(-x * inverse * (0.5 * x + (peak - center)) * inverse);
+      const Lanes mass =
+          rule.weights[i] * exp(-x * inverse * (0.5 * x + (peak - center)) * inverse);
       sum += mass, first += mass * x, second += mass * x * x;
     }
     return {select(is_sliver, peak + first / sum, closed.mean),
@@ -176,7 +177,9 @@ struct ClippedComponent : Unclipped {
     const Lanes variance = square(part.scale);
     const auto log_mass = [&](double power) {
       return normal_log_mass(Lanes(part.low), Lanes(part.high), part.center + power * variance,
-                             part.inverse).log - part.whole.log;
+                             part.inverse)
+                 .log -
+             part.whole.log;
     };
     const Lanes first = log_mass(1), mean = exp(part.center + 0.5 * variance + first);
     return {clamp(mean - family->shift, Lanes(family->least), Lanes(family->most)),

@@ -26,7 +26,9 @@ struct RoundedComponent {
   Lanes mass(const Lanes& low, const Lanes& high) const {
     return normal.mass(edge(low), edge(high));
   }
-  Bump bump() const { return {clamp(center, Lanes(family->low), Lanes(family->high)), normal.scale}; }
+  Bump bump() const {
+    return {clamp(center, Lanes(family->low), Lanes(family->high)), normal.scale};
+  }
 
   // About the nearest value, from the tails on either side of it.
   Moments moments() const {

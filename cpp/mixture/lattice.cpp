@@ -45,23 +45,23 @@ Lanes sum_tail(const Marginal& mixture, const Lanes& y, double side, bool square
     return width / step;
   };
   Lanes sum = 0.0;
-  walk_cells(
-      (side > 0 ? u - family.low : family.high - start) / step, squared ? 1e-7 : 1e-16,
-      [&](const Lanes& j) { return mixture.tail(start + direction * step * j, side).mass; },
-      width_at,
-      [&](const Lanes&, const Lanes& times, const Lanes& mass) {
-        sum += times * (squared ? mass * mass : mass);
-      });
+  walk_cells((side > 0 ? u - family.low : family.high - start) / step, squared ? 1e-7 : 1e-16,
+             [&](const Lanes& j) { return mixture.tail(start + direction * step * j, side).mass; },
+             width_at,
+             [&](const Lanes&, const Lanes& times, const Lanes& mass) {
+               sum += times * (squared ? mass * mass : mass);
+             });
   return step * sum + max(side > 0 ? y - u : start - y, 0.0) * (squared ? here * here : here);
 }
 
 template <class Choose>
 void Profile::refine(double negligible, double limit, const Choose& choose) {
   constexpr int most_rounds = 40;
-  const LaneValues ends = values_of(
-      working_quantile(mixture_, by_lane([=](Index i) { return i ? 1 - negligible : negligible; })));
+  const LaneValues ends = values_of(working_quantile(
+      mixture_, by_lane([=](Index i) { return i ? 1 - negligible : negligible; })));
   const double first = std::round((ends[0] - family_.origin) / family_.step),
-               last = std::round((std::min(std::max(limit, ends[0]), ends[1]) - family_.origin) / family_.step);
+               last = std::round((std::min(std::max(limit, ends[0]), ends[1]) - family_.origin) /
+                                 family_.step);
   foci_ = {first, last};
   blocks_.clear();
   if (!std::isfinite(last - first)) return;
@@ -92,7 +92,8 @@ void Profile::lay_out(double first, double last) {
     for (const auto& [peak, width] : bumps)
       size = std::min(size, std::max(width, std::abs(peak - place)) / 8);
     for (const double focus : foci_) size = std::min(size, std::abs(focus - place) / 3);
-    blocks_.push_back({place, std::max({std::floor(size), 1.0, std::floor(0x1p-45 * std::abs(place))})});
+    blocks_.push_back(
+        {place, std::max({std::floor(size), 1.0, std::floor(0x1p-45 * std::abs(place))})});
   }
   for (Index i = 0; i < std::ssize(blocks_); i += n_lanes) {
     const Index count = std::min(n_lanes, std::ssize(blocks_) - i);
@@ -102,8 +103,8 @@ void Profile::lay_out(double first, double last) {
     const Lanes logs = mixture_.local(start + family_.step * floor(0.5 * size)).log;
     const Lanes before = start - family_.step;
     const LaneValues heights = values_of(logs);
-    const LaneValues masses =
-        values_of(any(size > 1.0) ? mixture_.mass(before, before + family_.step * size) : exp(logs));
+    const LaneValues masses = values_of(
+        any(size > 1.0) ? mixture_.mass(before, before + family_.step * size) : exp(logs));
     for (Index lane = 0; lane < count; ++lane) {
       blocks_[i + lane].log_height = heights[lane];
       blocks_[i + lane].mass = masses[lane];
@@ -125,7 +126,8 @@ void Profile::find_turns(std::vector<Turn>& turns) {
       turns.push_back({value(extreme->first), extreme->log_height, 0});
     };
     for (const Block& block : blocks_) {
-      const double gain = (turns.size() % 2 == 1 ? 1 : -1) * (block.log_height - extreme->log_height);
+      const double gain =
+          (turns.size() % 2 == 1 ? 1 : -1) * (block.log_height - extreme->log_height);
       if (gain < -rounding) turn();
       if (gain < -rounding || gain > 0) extreme = &block;
     }

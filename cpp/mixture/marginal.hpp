@@ -1,7 +1,7 @@
 // One target's mixture in each lane. Queries are written over this, and so serve every family.
 //
-// Positions u are on the family's working scale, but densities are those of y. For a clipped family,
-// tails and masses are those before the clipping. For a discrete one, see discrete.hpp.
+// Positions u are on the family's working scale, but densities are those of y. For a clipped
+// family, tails and masses are those before the clipping. For a discrete one, see discrete.hpp.
 #pragma once
 
 #include <memory>

@@ -1,5 +1,6 @@
 // Which components to merge: again and again, the pair whose merger loses the least by a bound on
-// the Kullback-Leibler divergence (Runnalls, 2007). Each counts as a Gaussian of independent targets.
+// the Kullback-Leibler divergence (Runnalls, 2007). Each counts as a Gaussian of independent
+// targets.
 #include <numeric>
 
 #include "mixture/lanes.hpp"
@@ -67,7 +68,8 @@ class Merger {
 
   void measure(Index k) {
     entropies_[k] = 0;
-    for (Index l = 0; l < L; ++l) entropies_[k] += weights_[k] * std::log(variances_[l * stride_ + k]);
+    for (Index l = 0; l < L; ++l)
+      entropies_[k] += weights_[k] * std::log(variances_[l * stride_ + k]);
   }
 
   template <class T>

@@ -25,9 +25,8 @@ class ModeFinder {
     const bool has_atoms = mixture.family().has_atoms_on_ends();
     if (basins_.size() > 1 || has_atoms) weigh(basins_);
     if (has_atoms && !basins_.empty()) add_atoms();
-    std::ranges::sort(basins_, {}, [](const Basin& basin) {
-      return std::tuple(-basin.rank, basin.peak.u);
-    });
+    std::ranges::sort(basins_, {},
+                      [](const Basin& basin) { return std::tuple(-basin.rank, basin.peak.u); });
     for (Index i = 0; i < std::min(std::ssize(basins_), max_modes_); ++i) {
       const auto [u, log_density, _] = basins_[i].peak;
       records.insert(records.end(),
@@ -137,9 +136,11 @@ class ModeFinder {
 
 }  // namespace
 
-Ragged modes(const Batch& batch, double min_prominence, double min_mass, Index max_modes, int n_threads) {
+Ragged modes(const Batch& batch, double min_prominence, double min_mass, Index max_modes,
+             int n_threads) {
   if (batch.n_targets() > 1) return joint_modes(batch, min_prominence, max_modes, n_threads);
-  return collect(batch, 3, n_threads, [&] { return ModeFinder(batch, min_prominence, min_mass, max_modes); });
+  return collect(batch, 3, n_threads,
+                 [&] { return ModeFinder(batch, min_prominence, min_mass, max_modes); });
 }
 
 }  // namespace mixlet

@@ -14,7 +14,8 @@ Lanes weigh(const Lanes& weight, const Lanes& x) { return (weight > 0.0) & (weig
 // The covariance of two targets, from that on their working scales.
 Lanes in_units(const Lanes& covariance, const Family& a, const Moments& of_a, const Family& b,
                const Moments& of_b) {
-  const Lanes factor = (a.is_log ? of_a.mean + a.shift : 1.0) * (b.is_log ? of_b.mean + b.shift : 1.0);
+  const Lanes factor =
+      (a.is_log ? of_a.mean + a.shift : 1.0) * (b.is_log ? of_b.mean + b.shift : 1.0);
   if (!a.is_log || !b.is_log) return factor * covariance;
   const Lanes growth = expm1(abs(covariance));
   return factor * select(covariance < 0.0, -growth / (1.0 + growth), growth);

@@ -114,12 +114,11 @@ void Derivatives<T>::curvature_matrix(const Dataset& data, Curvature kind, T* re
 
 template <class T>
 void Derivatives<T>::output_covariance(const RowSource& inputs, std::span<const T> flat_directions,
-                                       T* result) const {
+                                       Index n, T* result) const {
   engine_.check(inputs);
   const PackedWeights<T> weights(plan_, weights_.data());
   const PackedDirections<T> directions(plan_, flat_directions);
   const Selection rows{inputs.size()};
-  const Index n = plan_.n_outputs();
   const Chunks chunks(rows.count, tile_rows, directions.count * engine_.work_per_row());
   for_each_chunk(chunks, n_threads_, [&](Chunk chunk) {
     TangentPasses<T> passes(plan_, weights.data());

@@ -22,9 +22,10 @@ class Derivatives {
   // Writes (n_weights, n_weights).
   void curvature_matrix(const Dataset& data, Curvature kind, T* result) const;
 
-  // Writes the (n, n_outputs, n_outputs) covariances of the linearised outputs, when the weights
-  // have covariance D'D for (m, n_weights) directions D: PRML 5.173.
-  void output_covariance(const RowSource& inputs, std::span<const T> directions, T* result) const;
+  // Writes the (rows, n, n) covariances of the first n linearised outputs, when the weights have
+  // covariance D'D for (m, n_weights) directions D: PRML 5.173.
+  void output_covariance(const RowSource& inputs, std::span<const T> directions, Index n,
+                         T* result) const;
 
  private:
   const Engine<T>& engine_;

@@ -62,7 +62,8 @@ void backpropagate(const AnyFitted& network, const Block& block, double* columns
   passes.differentiate([&](double* deltas) {
     for (Index k = 0; k < plan.n_outputs(); ++k)
       seed(k, deltas + plan.output_lines[k] * tile_stride<double>);
-    engine->loss().pull_back({block.count, tile_stride<double>, plan.output_lines.data(), passes.values()}, deltas);
+    engine->loss().pull_back(
+        {block.count, tile_stride<double>, plan.output_lines.data(), passes.values()}, deltas);
   });
   block.inputs.pull_back(block.first, block.count, passes.deltas(), columns);
 }

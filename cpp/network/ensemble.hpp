@@ -48,8 +48,8 @@ class Ensemble {
             int n_threads) const;
 
   // Writes the (n, n_columns) derivatives of something by the columns, given those by the members'
-  // predictions. They are laid out as (groups, n, members, K), and each still lacks its group's factor.
-  // The members must be in double precision, and have features.
+  // predictions. They are laid out as (groups, n, members, K), and each still lacks its group's
+  // factor. The members must be in double precision, and have features.
   void pull_back(const double* derivatives, std::span<const double> factors, double* result,
                  int n_threads) const;
   Index n_columns() const { return members_[0].inputs.matrix.n_columns; }

@@ -30,7 +30,8 @@ RowOffsets locate(const RowSource& source, const Selection& selection, Index fir
   rows.is_shuffled = selection.order != nullptr;
   for (Index r = 0; r < count; ++r) {
     const Index position = selection.order ? selection.order[first + r] : first + r;
-    rows.offsets[r] = (source.indices ? (*source.indices)[position] : position) * source.matrix.row_stride;
+    rows.offsets[r] =
+        (source.indices ? (*source.indices)[position] : position) * source.matrix.row_stride;
   }
   return rows;
 }
@@ -260,7 +261,8 @@ void RowSource::pull_back(Index first, Index count, const double* tile, double* 
     double* const sums = columns + column * stride;
     for (Index r = 0; r < count; ++r) {
       const double z = (x[r] - feature.center) * feature.factor;
-      const int n_sides = (feature.low < z && z <= feature.high) + (feature.low <= z && z < feature.high);
+      const int n_sides =
+          (feature.low < z && z <= feature.high) + (feature.low <= z && z < feature.high);
       sums[r] += 0.5 * n_sides * feature.factor * slopes[r] * deltas[r];
     }
   }

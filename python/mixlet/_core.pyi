@@ -150,7 +150,7 @@ class Engine64:
         /,
     ) -> _Array: ...
     def output_covariance(
-        self, weights: _Array, rows: Rows, directions: _Array, n_threads: int, /
+        self, weights: _Array, rows: Rows, directions: _Array, n_outputs: int, n_threads: int, /
     ) -> _Array: ...
     def objective(
         self, data: Data, penalties: _Array, is_validation: bool, n_threads: int, /

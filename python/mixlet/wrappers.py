@@ -73,7 +73,7 @@ def _carried_back(dist: Mixture, transformer: Any) -> Mixture:
     if is_apart and np.allclose(own / own[1], curve, 1e-6, 1e-6) and (size > 0).all():
         floors = np.where(abs(y - size) < 1e-9 * size, 0, y - size)
         logs = dist.affine(np.squeeze(rate / unit), np.squeeze(np.log(size) - rate / unit * middle))
-        families = list(map(_exponential, logs.families, floors))
+        families = list(map(_exponential, logs.families, floors, strict=False))
         if None not in families:
             return logs.with_families(families)
     raise TypeError(

@@ -39,23 +39,24 @@ Remainder<V> stirling_remainder(const V& x) {
     power *= inverse;
   }
   const V growth = log(1.0 + n * inverse);
-  return {sum.value +
-              select(is_small, (small + (n - 0.5)) * growth - n - log(product * power), V(0.0)),
-          sum.slope + select(is_small, growth - 0.5 * (w + inverse) - slope / product, V(0.0))};
+  return {
+      sum.value + select(is_small, (small + (n - 0.5)) * growth - n - log(product * power), V(0.0)),
+      sum.slope + select(is_small, growth - 0.5 * (w + inverse) - slope / product, V(0.0))};
 }
 
 // log(ratio), with all its digits near 1 too, given that `excess` is ratio - 1.
 template <class V>
 MIXLET_INLINE V log_of_ratio(const V& ratio, const V& excess) {
-  return log(ratio) + select(square(excess) < 0.01, (excess - (ratio - 1.0)) * (1.0 - excess), V(0.0));
+  return log(ratio) +
+         select(square(excess) < 0.01, (excess - (ratio - 1.0)) * (1.0 - excess), V(0.0));
 }
 
 // The part of the log-probability that depends only on the count k.
 template <class V>
 V count_constant(const V& k) {
   const V positive = select(k > 0.0, k, V(1.0));
-  return select(k > 0.0,
-                -0.5 * log(positive) - half_log_two_pi - stirling_remainder(positive).value, V(0.0));
+  return select(
+      k > 0.0, -0.5 * log(positive) - half_log_two_pi - stirling_remainder(positive).value, V(0.0));
 }
 
 template <class V>

@@ -39,17 +39,18 @@ class Table:
     ----------
     name : str
         That of the argument, for messages.
+    source : data frame or ndarray
     shape : (int, int)
     """
 
     def __init__(self, X: Any, name: str) -> None:
-        self.name, self._distinct = name, dict[int, Distinct]()
+        self.name, self._distinct, X = name, dict[int, Distinct](), local(X)
         opened = X if isinstance(X, np.ndarray) else nw.from_native(X, pass_through=True)
         if isinstance(opened, nw.LazyFrame):
-            raise TypeError(f"{name} is lazy, and has no rows yet; call its collect() or compute()")
+            raise TypeError(f"{name} is lazy, and has no rows yet; call its collect()")
         self._frame = opened if isinstance(opened, nw.DataFrame) else None
-        self._source: Any = _as_array(X, name) if self._frame is None else X
-        self.shape: tuple[int, int] = self._source.shape
+        self.source: Any = _as_array(X, name) if self._frame is None else X
+        self.shape: tuple[int, int] = self.source.shape
         _require_cells(self.shape, name)
 
     @property
@@ -70,7 +71,7 @@ class Table:
         """Return the kind that a column's type says it holds, "levels", or "objects"."""
         if self._frame is None:
             kinds = {"M": "date", "m": "duration"} | dict.fromkeys("fiub", "number")
-            return kinds.get(self._source.dtype.kind, "objects")
+            return kinds.get(self.source.dtype.kind, "objects")
         dtype = self._dtypes[j]
         if dtype.is_numeric() or dtype == nw.Boolean:
             return "number"
@@ -84,10 +85,10 @@ class Table:
         """Return all the cells at once, where that is quicker than column by column."""
         frame, is_short = self._frame, self.shape[0] <= _FEW_ROWS
         if frame is None:
-            return np.asarray(self._source)
+            return np.asarray(self.source)
         if frame.implementation.is_pandas():  # it hands over a block of floats without a copy
             if has_only_numbers or is_short:
-                return np.asarray(self._source.to_numpy(None if has_only_numbers else object))
+                return np.asarray(self.source.to_numpy(None if has_only_numbers else object))
         elif is_short:
             return np.array(frame.rows(), dtype=object)
         elif has_only_numbers and len(set(self._dtypes)) == 1 and self._dtypes[0].is_float():
@@ -98,7 +99,7 @@ class Table:
         """Return a column whose `storage` is one of `cells.KINDS`, with NaN for gaps."""
         kind = self.storage(j)
         if self._frame is None:
-            values = self._source[:, j]
+            values = self.source[:, j]
         elif kind == "number":
             values = self._column(j).cast(nw.Float64).to_numpy()
         elif kind == "instant":
@@ -115,7 +116,7 @@ class Table:
     def distinct(self, j: int, block: Array | None = None) -> Distinct:
         """Return a column of any type."""
         if j not in self._distinct:
-            block = self._source if self._frame is None else block
+            block = self.source if self._frame is None else block
             if block is None:
                 items = self._column(j).to_list()
             else:
@@ -149,8 +150,8 @@ class Table:
     def crossed(self, rows: Array, j: int, donors: Array) -> Any:
         """Return these rows in the table's own type, but with column j from the donors."""
         if self._frame is None:
-            crossed = self._source[rows]
-            crossed[:, j] = self._source[donors, j]
+            crossed = self.source[rows]
+            crossed[:, j] = self.source[donors, j]
             return crossed
         return (
             nw.maybe_reset_index(self._frame[rows])
@@ -166,6 +167,11 @@ class Table:
     def _column(self, j: int) -> Any:
         assert self._frame is not None
         return self._frame.get_column(self.labels[j])
+
+
+def local(values: Any) -> Any:
+    """Return the values, computed if they are a Dask collection."""
+    return values.compute() if hasattr(values, "__dask_graph__") else values
 
 
 def frame_like(X: Any, columns: dict[str, Array]) -> Any:

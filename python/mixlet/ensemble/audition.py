@@ -48,7 +48,7 @@ def make_head(
 
     A warm start keeps the kinds of family that still apply.
     """
-    shape = np.shape(given.y)
+    shape = getattr(given.y, "shape", None) or np.asarray(given.y, object).shape
     wanted = per_target(request.family, shape[1] if len(shape) == 2 else 1)
     for j, levels in ordered_levels(given.y).items():
         if wanted[j] in ("auto", "integer"):

@@ -68,7 +68,6 @@ class OutOfFold:
         self.head, self.entries, self.targets = head, entries, targets
         self.shares = weights / weights.sum()
         self.n_rows = 1 / np.sum(self.shares**2)  # as many equal rows would tell as much
-        self._readers = {loss: passthrough(loss) for loss in {e.loss for e in entries.values()}}
         self._predictions: dict[tuple[str, int, int], Pool] = {}
         self._residuals: dict[tuple[str, int], Array | None] = {}
 
@@ -91,7 +90,7 @@ class OutOfFold:
     def _widened(self, name: str, stage: int, steps: int) -> Pool:
         if (key := (name, stage, steps)) not in self._predictions:
             loss, stages = self.entries[name]
-            reader = self.head.widen(self._readers[loss], steps * tuning.WIDENING_STEP)
+            reader = self.head.widen(passthrough(loss), steps * tuning.WIDENING_STEP)
             errors = self.head.errors(reader, stages[stage], self.targets)
             if (name, stage) not in self._residuals:
                 self._residuals[name, stage] = self.head.residuals(stages[stage], self.targets)

@@ -15,7 +15,7 @@ from mixlet._checks import Array, Seed
 from mixlet.data.dataset import Dataset, Given
 from mixlet.data.labels import target_names
 from mixlet.data.schema import Schema
-from mixlet.data.table import Table
+from mixlet.data.table import Table, local
 from mixlet.ensemble.fitting import fit_ensemble
 from mixlet.ensemble.held_out import HeldOut
 from mixlet.ensemble.recipes import Settings
@@ -368,6 +368,7 @@ class NetEstimator(BaseEstimator):
             validation.X is None or validation.y is None
         ):
             raise ValueError("X_val and y_val must be given together")
+        given, validation = (Given(*map(local, parts)) for parts in (given, validation))
         before = dict(vars(self))
         try:
             self.model_, self._held_out_ = self._new_model(given, validation)
@@ -417,7 +418,7 @@ class NetEstimator(BaseEstimator):
             and (not table.is_frame if names is None else names.tolist() == table.labels)
         )
         if not is_alike:
-            columns = X if table.is_frame else np.empty((0, table.shape[1]))
+            columns = table.source if table.is_frame else np.empty((0, table.shape[1]))
             validate_data(self, columns, reset=reset, skip_check_array=True)
         return table
 

@@ -13,7 +13,7 @@ from mixlet._checks import Array, Seed
 from mixlet.data.censoring import ends, exposure_of, exposures, is_censored, without_exposure
 from mixlet.data.dataset import Dataset, Given, group_numbers
 from mixlet.data.labels import as_numbers
-from mixlet.data.table import frame_like, require_same_order
+from mixlet.data.table import frame_like, local, require_same_order
 from mixlet.ensemble.audition import Request, make_head
 from mixlet.estimators.base import SHARED_DOC, NetEstimator
 from mixlet.families import Family, FamilyLike
@@ -213,6 +213,7 @@ class MDNRegressor(MultiOutputMixin, RegressorMixin, NetEstimator):
             Of X's own library and index; for an array, of pandas. Its columns are "mean", "std",
             "q0.05" and so on, and "novelty". With several targets, each starts with a target's name.
         """
+        X = local(X)
         levels, model = np.atleast_1d(_checks.finite(quantiles, "quantiles")).tolist(), self._model
         means, stds, found = self._ask(
             X, exposure, lambda d, _: (d.mean(), d.std(), d.quantiles(levels))

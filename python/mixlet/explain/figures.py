@@ -71,7 +71,9 @@ def reliability(cases: Cases) -> Figure:
     figure, (ax,) = _panels(1, 3.6)
     shares = cases.answer
     is_true = cases.y[:, None] == np.arange(shares.shape[1])
-    found, claimed = calibration_curve(is_true.ravel(), shares.ravel().clip(0, 1), n_bins=10)
+    found, claimed = calibration_curve(
+        is_true.ravel(), shares.ravel().clip(0, 1), n_bins=10, strategy="uniform"
+    )
     ax.plot([0, 1], [0, 1], color="0.3", linewidth=1)
     ax.plot(claimed, found, "o-")
     ax.set(xlabel="predicted probability", ylabel="share that was right")

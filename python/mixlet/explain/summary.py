@@ -55,7 +55,7 @@ class Summary:
             lines = [list(map(_printable, line)) for line in (section.header, *section.shown())]
             widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
             parts += ["", section.title]
-            parts += ["  " + "  ".join(map(str.ljust, line, widths)).rstrip() for line in lines]
+            parts += ["  " + "  ".join(map(str.ljust, line, widths, strict=False)).rstrip() for line in lines]
         return "\n".join(parts)
 
     def _repr_html_(self) -> Html:
@@ -84,7 +84,7 @@ def summarise(kind: str, model: Model, names: list[str]) -> Summary:
     if scores is not None:
         title += f" and {scores.n_trained:,} rows"
         of = [f", {target}" * (len(targets) > 1) for target in targets]
-        errors = [(name + of[j], *(f"{v:.4g}" for v in found)) for name, j, *found in scores.errors]
+        errors = [(name + of[j], *(f"{v:,.0f}" if 1e3 <= v < 1e12 else f"{v:.4g}" for v in found)) for name, j, *found in scores.errors]
         shares = [(name + of[j], f"{a:.0%}", f"{b:.1%}") for name, j, a, b in scores.calibration]
         sections += [
             Section(

@@ -65,13 +65,18 @@ class Densities(Head):
         min_scale: Any,
     ) -> Self:
         """Describe the training targets. What is None is chosen from them."""
-        found = describe(Targets.read(y, "y", families), data, n_components, covariance, min_scale)
-        return cls(families=families, **found._asdict())
+        targets = Targets.read(y, "y", families)
+        loss, center, scale, survey, tail = describe(
+            targets, data, n_components, covariance, min_scale
+        )
+        return cls(loss, center, scale, families, tail=tail, survey=survey)
 
     def encode(self, y: Any, name: str, data: Dataset) -> Dataset:
         """Return the rows with their standardised targets, but for the far ones."""
         targets, is_far = self.standardised(y, name, data)
-        fate = "They are kept, in a light, wide component; correct or drop any that is a mistake"
+        fate = (
+            "They are kept, in a light, wide component that moves every mean; correct any mistake"
+        )
         warn_of(is_far, name, fate if name == "y" else "They do not judge the members")
         return data.with_targets(targets, y if is_censored(y) else ends(y, name)[0], ~is_far)
 

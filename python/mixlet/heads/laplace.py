@@ -31,7 +31,9 @@ def as_mixture(
     curvature = net.hessian(X, T, weights, kind="gauss_newton", n_threads=1)[last, last]
     root = _core.posterior_root(curvature / noise.mean(), posterior.precisions[last])
     terms = _with_outputs(net, SquaredError(len(root)), root).forward(X, n_threads=1)
-    whole = posterior.output_covariance(X, n_threads=1)[:, 0, 0]
+    whole = net.engine.output_covariance(net.own_weights, net.core_inputs(X), posterior.root, 1, 1)[
+        :, 0, 0
+    ]
     constant = noise + max(0.0, np.mean(whole - np.square(terms).sum(axis=1)))
 
     rows = np.zeros((loss.n_outputs, len(root)))

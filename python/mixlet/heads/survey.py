@@ -1,7 +1,7 @@
 """What a mixture's targets are like: their units, the limits of the scales, ties and far values."""
 
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -80,16 +80,6 @@ class Survey:
     pinned: Array = field(default_factory=lambda: np.empty(0, dtype=int))  # components
 
 
-class Description(NamedTuple):
-    """The fields of a head."""
-
-    loss: MixtureNLL
-    center: Array
-    scale: Array
-    survey: Survey
-    tail: Tail | None
-
-
 def checked_ends(y: Any, name: str, n_targets: int | None = None) -> tuple[Array, Array]:
     """Return the (n, L) lower and upper ends."""
     lower, upper = ends(y, name)
@@ -103,8 +93,8 @@ def checked_ends(y: Any, name: str, n_targets: int | None = None) -> tuple[Array
 
 def describe(
     targets: Targets, data: Dataset, n_components: int | None, covariance: str, min_scale: Any
-) -> Description:
-    """Describe the training targets. The number of components and the floor may be left open."""
+) -> tuple[MixtureNLL, Array, Array, Survey, Tail | None]:
+    """Return a head's loss, center, scale, survey and tail. What is None is left to the data."""
     families, values, counts = targets.families, targets.working(), data.counts
     if (is_empty := np.isnan(values).all(axis=0)).any():
         raise ValueError(f"y has no measurement in column {is_empty.argmax()}")
@@ -184,7 +174,7 @@ def describe(
     if is_far.any():
         far, share = np.where(cells, amounts, np.nan)[is_far], np.average(is_far, weights=counts)
         tail = Tail.fit(far, counts[is_far], float(share), loss, families, center, scale)
-    return Description(loss, center, scale, survey, tail)
+    return loss, center, scale, survey, tail
 
 
 def _ties(family: Family, bulk: Bulk, step: float, scale: float) -> tuple[Array, Array]:

@@ -189,8 +189,10 @@ class MixtureBatch:
         """
         if _checks.count(k, "k") >= self.n_components:
             return self
-        size = max(1, _CHUNK_VALUES // self._parameters.means[:1].size) if len(self) else 1
-        starts = range(0, max(len(self), 1), size)
+        if not len(self):
+            return self.from_parameters(self._parameters.take(np.s_[:, :k]))
+        size = max(1, _CHUNK_VALUES // self._parameters.means[0].size)
+        starts = range(0, len(self), size)
         parts = [reduced(self._parameters.take(slice(i, i + size)), k) for i in starts]
         return self.from_parameters(Parameters.concatenate(parts))
 

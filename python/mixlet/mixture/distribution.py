@@ -236,7 +236,10 @@ class Mixture(MixtureBatch):
 
     def std(self) -> Array:
         """Return the (n,) standard deviations."""
-        return np.sqrt(self.var())
+        spread = np.sqrt(self.var())
+        if np.isinf(spread).any() and all(f.is_gaussian and not f.is_log for f in self.families):
+            return np.where(np.isinf(spread), 1e150 * self.affine(1e-150).var() ** 0.5, spread)
+        return spread
 
     def sensitivities(self, target: int = 0, level: float | None = None) -> Array:
         """Return the derivatives of a target's mean, or of a quantile, by the parameters.

@@ -1,5 +1,6 @@
 """Networks from whole blocks of units, with no loop over the units."""
 
+from functools import lru_cache
 from typing import Self
 
 import numpy as np
@@ -78,8 +79,12 @@ class Builder:
         return Network.from_parts(topology, loss, np.concatenate(self._weights).astype(dtype))
 
 
+@lru_cache(32)
 def passthrough(loss: Loss) -> Network:
-    """Return a network whose outputs are its inputs, which gives the loss of stored outputs."""
+    """Return a network whose outputs are its inputs, which gives the loss of stored outputs.
+
+    It is shared, so change only a copy.
+    """
     builder = Builder(loss.n_outputs)
     sources = np.column_stack([np.full(loss.n_outputs, BIAS), builder.inputs])
     builder.add(sources, np.tile([0.0, 1.0], (loss.n_outputs, 1)))

@@ -62,7 +62,9 @@ def _call(model: Any, name: str, X: Array, arguments: Any, options: Any) -> Any:
     """Call a method on a chunk, which a filter may have left with no rows."""
     if len(X):
         return getattr(model, name)(X, *arguments, **options)
-    example = _call(model, name, np.zeros((1, *X.shape[1:])), arguments, options)
+    # A gap suits every column of an estimator, and a network takes none.
+    row = np.full((1, *X.shape[1:]), np.nan if hasattr(model, "model_") else 0.0)
+    example = _call(model, name, row, arguments, options)
     return tuple(part[:0] for part in example) if isinstance(example, tuple) else example[:0]
 
 

@@ -253,5 +253,6 @@ def _draw_density(ax: Axes, one: Mixture, low: float, high: float, pieces: Array
                 "offset points",
                 ha="left" if end == family.support[0] else "right",
                 color="C1",
+                bbox={"color": "white", "alpha": 0.8, "pad": 1},
             )
     ax.set_ylabel("density")

@@ -10,6 +10,7 @@ from matplotlib.axes import Axes
 from mixlet import _checks
 from mixlet._checks import Array
 from mixlet.data.labels import as_numbers
+from mixlet.data.schema import Column
 from mixlet.data.table import Distinct, Table
 from mixlet.mixture import Mixture
 from mixlet.plot.common import (
@@ -166,16 +167,15 @@ def _profile(
     model: Any, table: Table, j: int, target: int, n_points: int, n_others: int
 ) -> tuple[Array, Array]:
     """Return m values of a column, and the (m, n_curves) average answers there."""
-    if (kind := table.storage(j)) in ("levels", "objects"):
+    reading = Column.infer(table, j, is_declared=False)
+    if (kind := reading.kind) in ("levels", "unused"):
         labels, which = table.distinct(j)
-        sizes = np.bincount(which)
-        is_number = all(isinstance(label, int | float) for label in labels)
-        common = np.argsort(-sizes, kind="stable")[:_MOST_LEVELS]
-        common = sorted(common, key=lambda i: labels[i] if is_number else str(labels[i]))
+        common = np.argsort(-np.bincount(which), kind="stable")[:_MOST_LEVELS]
+        common = sorted(common, key=lambda i: (len(s := str(labels[i])) * s.isdigit(), s))
         donors = np.unique(which, return_index=True)[1][common]
         values = np.array([str(labels[i]) for i in common], dtype=object)
     else:  # the rows' own values, so that each is one that the column can have
-        numbers = table.numbers(j).astype(np.float64)
+        numbers = np.asarray(reading.read(table, j, None), dtype=np.float64)
         order = np.argsort(numbers)[: max(1, np.count_nonzero(~np.isnan(numbers)))]
         donors = order[(np.linspace(0.01, 0.99, n_points) * len(order)).astype(int)]
         values, first = np.unique(numbers[donors], return_index=True)
@@ -222,6 +222,7 @@ def _placed(ax: Axes, values: Array) -> Array:
     ax.set_xticks(
         ticks, [short(labels[i], 14) for i in ticks], rotation=40, ha="right", **PLAIN_TEXT
     )
+    ax.set_xlim(-0.6, len(labels) - 0.4)
     return Distinct.of(values.tolist()).which
 
 

@@ -60,7 +60,7 @@ class Posterior:
         """
         net, n_threads = self.network, _threads.count(n_threads)
         return net.engine.output_covariance(
-            net.own_weights, net.core_inputs(X), self.root, n_threads
+            net.own_weights, net.core_inputs(X), self.root, net.n_outputs, n_threads
         )
 
     def predict(self, X: Rows) -> Array:
