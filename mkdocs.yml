@@ -2,14 +2,17 @@ site_name: mixlet
 nav:
   - index.md
   - Guide:
+      - choosing.md
       - estimators.md
-      - trust.md
-      - distributions.md
       - targets.md
+      - distributions.md
+      - trust.md
+      - explaining.md
+      - export.md
       - networks.md
       - evidence.md
-      - export.md
       - large-data.md
+      - glossary.md
   - examples/README.md
   - api.md
   - benchmarks.md
@@ -36,6 +39,7 @@ plugins:
               - "!^(core|from_(parts|parameters|record)$|(record|packed|like_weights|maximize)$)"
               - "!^(activated|exported|distribution|prediction|moderated|squeeze|units|average)$"
               - "!^(target_rows|typical_targets|outputs_for|to_working|wrapped|standardised)$"
+              - "!^(table|groups_of|mixture_of|holds|precise|log_scores)$"
             heading_level: 3
             show_root_heading: true
             show_root_full_path: false

@@ -89,7 +89,8 @@ def row_scores(name: str, prediction: Any, y: np.ndarray) -> np.ndarray:
     if isinstance(prediction, mx.Mixture):
         # Wine's quality is a whole number, so its score is a probability.
         logs = np.log(prediction.prob(y - 0.5, y + 0.5)) if name == "wine" else prediction.logpdf(y)
-        covered = abs(prediction.cdf(y) - 0.5) <= 0.45
+        lower, upper = prediction.interval(0.9)
+        covered = (lower <= y) & (y <= upper)
         return np.array([-logs, prediction.crps(y), (prediction.mean() - y) ** 2, covered])
     if prediction.ndim == 1:
         return np.array([unknown, unknown, (prediction - y) ** 2, unknown])

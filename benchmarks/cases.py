@@ -43,6 +43,7 @@ class Case:
             T = T > 0
         elif getattr(self.loss, "family", "normal") != "normal":
             T = np.clip(np.exp(T / 2), 0, 5)
+            T = np.floor(2 * T) if self.loss.families[0].is_count else T
         return net, X.astype(dtype), T.astype(dtype)
 
     def _thinned(self, net: mx.Network, random: np.random.Generator) -> mx.Graph:
@@ -87,6 +88,7 @@ FAMILIES = {
     for name, family in {
         "lognormal": "lognormal",
         "truncated": mx.families.Normal(0, 5),
+        "count": "count",
         "student": "student_t",
         "von-mises": mx.families.VonMises(0, 2 * np.pi),
     }.items()

@@ -128,6 +128,11 @@ def _log_density(
     scale = xp.exp(log_scale)
     if family.is_log:
         return stats.norm.logpdf(xp.log(t), mean, scale) - xp.log(t)
+    if family.is_count:
+        size, log_gamma = xp.exp(-2 * log_scale), jax.scipy.special.gammaln
+        odds = mean + 2 * log_scale
+        ways = log_gamma(t + size) - log_gamma(size) - log_gamma(t + 1)
+        return ways + t * odds - (t + size) * jax.nn.softplus(odds)
     if family.has_dof:
         return stats.t.logpdf(t, 2.01 + xp.exp(shape), mean, scale)
     if family.is_periodic:

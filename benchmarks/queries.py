@@ -1,6 +1,10 @@
 """A mixture's queries on 100,000 rows, against vectorised NumPy and SciPy."""
 
+from functools import partial
+from typing import Any
+
 import numpy as np
+from scipy import special
 
 import mixlet as mx
 import numpy_queries as peer
@@ -46,7 +50,42 @@ def measure(K: int, table: Table) -> None:
         table.add(f"{name}, K = {K}", best_times({"NumPy": theirs, "mixlet": ours}, rounds=1))
 
 
+def measure_masses(table: Table, n_rows: int = 10_000, K: int = 5) -> None:
+    """Time quantiles with point masses. SciPy has none of mixtures, so the peer bisects."""
+    random = np.random.default_rng(0)
+    weights, means = random.dirichlet(np.ones(K), n_rows), random.normal(1.5, 1, (n_rows, K))
+    scales = np.exp(random.normal(-0.7, 0.4, (n_rows, K)))
+    odds = scales**2 * np.exp(means)
+    cdfs = {
+        "count": lambda y: special.betainc(scales**-2, y + 1, 1 / (1 + odds)),
+        "integer": lambda y: special.ndtr((y + 0.5 - means) / scales),
+        "nonnegative": lambda y: special.ndtr((y - means) / scales),
+    }
+    for family, cdf in cdfs.items():
+        dist = mx.Mixture(weights, means, scales, family=family)
+        start, end = dist.ppf(min(LEVELS)).min(), dist.ppf(max(LEVELS)).max()
+        is_whole = dist.families[0].is_discrete
+
+        def theirs(
+            cdf: Any = cdf, ends: Any = (start - is_whole, end), is_whole: bool = is_whole
+        ) -> np.ndarray:
+            found = []
+            for level in LEVELS:
+                low, high = np.full((2, n_rows), np.c_[list(ends)])
+                while (high - low).max() > (1 if is_whole else 1e-10):
+                    middle = np.ceil((low + high) / 2) if is_whole else (low + high) / 2
+                    is_enough = np.einsum("nk,nk->n", weights, cdf(middle[:, None])) >= level
+                    low, high = np.where(is_enough, [low, middle], [middle, high])
+                found.append(high)
+            return np.column_stack(found)
+
+        np.testing.assert_allclose(theirs(), dist.quantiles(LEVELS), atol=1e-8)
+        calls = {"NumPy": theirs, "mixlet": partial(dist.quantiles, LEVELS)}
+        table.add(f"3 quantiles of {n_rows:,} rows, {family}, K = {K}", best_times(calls, rounds=2))
+
+
 if __name__ == "__main__":
     table = Table("Query")
+    measure_masses(table)
     for K in 5, 40:
         measure(K, table)

@@ -12,7 +12,7 @@ X = (y + 0.3 * np.sin(2 * np.pi * y) + random.normal(0, 0.03, 1000))[:, None]
 model = mx.MDNRegressor(random_state=0).fit(X, y)
 
 dist = model.predict_dist([[0.5]])
-modes = dist.modes(min_prominence=0.05)
+modes = dist.modes()
 print("At x = 0.5 the answers are", modes.locations[0].round(2))
 print("with probabilities        ", modes.masses[0].round(2))
 print("and 90% of the time y is in", dist.hdr(0.9)[0].round(2).tolist())

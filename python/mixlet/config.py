@@ -2,7 +2,7 @@
 
 from mixlet import _core, _isa, _threads
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 
 def show_config() -> None:

@@ -9,7 +9,6 @@ import numpy as np
 from mixlet import _checks
 from mixlet._checks import Array
 from mixlet.data.table import Distinct
-from mixlet.families import Family
 
 
 def ordered_levels(y: Any) -> dict[int, list[Any]]:
@@ -29,7 +28,7 @@ def target_names(y: Any) -> list[str]:
     return list(map(str, names)) if all(isinstance(name, str) and name for name in names) else []
 
 
-def as_numbers(y: Any, families: Sequence[Family | Any]) -> Any:
+def as_numbers(y: Any, families: Sequence[Any]) -> Any:
     """Return values of the targets, with each label of an `Integer` family as its number."""
     is_numeric = isinstance(y, np.ndarray) and y.dtype.kind in "fiubV"
     if is_numeric or not any(getattr(family, "labels", ()) for family in families):

@@ -83,7 +83,9 @@ def make_head(
 
     firsts, lasts = (tuple(list(found)[i] for found in options) for i in (0, -1))
     heads = {families: head_for(families) for families in dict.fromkeys([firsts, lasts])}
-    gains = _gains(*heads.values(), y, data, seed, n_threads) if len(heads) > 1 else np.zeros(L)
+    gains = np.zeros(L)
+    if firsts != lasts:
+        gains = _gains(heads[firsts], heads[lasts], y, data, seed, n_threads)
     chosen = tuple(
         last if gain > 0 else first for first, last, gain in zip(firsts, lasts, gains, strict=True)
     )
@@ -96,7 +98,9 @@ def make_head(
 
 
 def _numbers(given: Given, families: list[Any]) -> Any:
-    y = None if given.y is None else as_numbers(given.y, families)
+    if given.y is None:
+        return None
+    y = as_numbers(given.y, families)
     return y if given.exposure is None else exposed(y, given.exposure)
 
 

@@ -154,7 +154,7 @@ def _balanced(head: Head, members: list[Member], data: Dataset, n_threads: int) 
     """Return the head under which the means add up."""
     if not isinstance(head, Densities):
         return head
-    # Large targets count for more in a total, and so are more often in the sample that estimates it.
+    # Large targets count for more in a total, so the sample that estimates it favours them.
     first = np.nan_to_num(
         ends(data.values, "y")[0].reshape(len(data), -1)[:, 0], posinf=0, neginf=0
     )

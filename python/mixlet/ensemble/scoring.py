@@ -73,7 +73,7 @@ def _of_numbers(
     linear = center + scale * _linear(trainer, some, SquaredError(L), rates).reshape(-1, L)
     means = (answer.mean() if is_dist else answer).reshape(-1, L)
     misses = values - np.array([means, linear * exposure, center * exposure])
-    errors, calibration = [], []
+    errors, calibration = list[Any](), list[Any]()
     for j, family in enumerate(families):
         is_exact = ~np.isnan(values[:, j])
         if is_exact.any():
@@ -123,7 +123,7 @@ def _own_crps(misses: Array, weights: Array) -> float:
 
 
 def _linear(trainer: Trainer, some: Dataset, loss: Loss, targets_of: Any) -> Array:
-    """Return a ridge-penalised linear model's predictions, each from a fold that left the row out."""
+    """Return a ridge-penalised linear model's out-of-fold predictions."""
     inputs = [one for encoding in trainer.encodings for one in encoding.inputs["linear"]]
     features = as_features(inputs or [NOTHING])
     net = Network.mlp(len(features), [], loss, dtype="float32", random_state=0)

@@ -201,7 +201,7 @@ class NetEstimator(BaseEstimator):
         return np.concatenate([doubt.novelty(rows, n_threads) for rows in chunks])
 
     def summary(self) -> Summary:
-        """Say how good the model is on held-out rows, what was chosen, and how each column was read.
+        """Say how good the model is, what was chosen, and how each column was read.
 
         Returns
         -------
@@ -225,7 +225,7 @@ class NetEstimator(BaseEstimator):
         """
         from mixlet.explain.report import write_report
 
-        write_report(self, X, y, vars(self).get("_held_out_"), path)
+        write_report(self, X, y, self._column_names, vars(self).get("_held_out_"), path)
 
     def numeric_inputs(self, X: Any) -> Array:
         """Turn a table into the inputs of an export: a level becomes its code, a date its seconds.

@@ -211,7 +211,7 @@ class MDNRegressor(MultiOutputMixin, RegressorMixin, NetEstimator):
         -------
         data frame
             Of X's own library and index; for an array, of pandas. Its columns are "mean", "std",
-            "q0.05" and so on, and "novelty". With several targets, each starts with a target's name.
+            "q0.05" and so on, and "novelty". With several targets, a name goes before each.
         """
         X = local(X)
         levels, model = np.atleast_1d(_checks.finite(quantiles, "quantiles")).tolist(), self._model

@@ -116,18 +116,16 @@ def importances(losses: Array, names: list[str]) -> Figure:
     return figure
 
 
-def effects(estimator: Any, X: Any, columns: list[int], target: int) -> Figure:
-    """Draw the effects of the columns at these positions."""
-    figure, panels = _panels(len(columns), 2.8)
-    names = getattr(estimator, "feature_names_in_", None)
-    plot.effects(
-        estimator, X, columns if names is None else names[columns].tolist(), target, ax=panels
-    )
+def effects(estimator: Any, X: Any, columns: list[int], targets: Targets) -> Figure:
+    """Draw the effects of the columns at these positions, on each target in turn."""
+    figure, panels = _panels(len(columns) * len(targets), 2.8, n_columns=min(len(columns), 3))
+    for own, (j, _) in zip(panels.reshape(len(targets), -1), targets, strict=True):
+        plot.effects(estimator, X, columns, j, ax=own)
     return figure
 
 
-def _panels(count: int, height: float, width: float = 5) -> tuple[Figure, Any]:
-    n_columns = 2 if count == 4 else min(count, 3)
+def _panels(count: int, height: float, width: float = 5, n_columns: int = 0) -> tuple[Figure, Any]:
+    n_columns = n_columns or (2 if count == 4 else min(count, 3))
     n_rows = -(-count // n_columns)
     figure = Figure(figsize=(min(9.4, width * n_columns), height * n_rows), layout="constrained")
     panels: list[Axes] = [figure.add_subplot(n_rows, n_columns, i + 1) for i in range(count)]

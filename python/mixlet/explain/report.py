@@ -9,7 +9,6 @@ from typing import Any
 import numpy as np
 from matplotlib.figure import Figure
 
-from mixlet._checks import Array
 from mixlet.data.censoring import exposure_of, without_exposure
 from mixlet.data.labels import as_numbers
 from mixlet.data.table import require_same_order
@@ -17,11 +16,29 @@ from mixlet.ensemble.held_out import HeldOut, fingerprints
 from mixlet.explain import figures
 from mixlet.explain.cases import Cases
 from mixlet.explain.markup import Html, html
-from mixlet.explain.summary import as_html
+from mixlet.explain.summary import as_html, score_sections
 from mixlet.files.atomic import write_atomically
 from mixlet.model.model import Model
 
-_MOST_ROWS, _MOST_TARGETS = 3000, 4  # that are drawn
+_MOST_ROWS, _MOST_TARGETS, _MOST_COLUMNS = 3000, 4, 15  # that are drawn
+_HELD_OUT = "Held-out rows were kept out of training, so they show how it does on new data. "
+_READINGS = {
+    "Can its probabilities be trusted?": "Each dot is a group of rows. On the diagonal, a class "
+    "turns out right as often as the model says.",
+    "Which classes does it confuse?": "Each line counts the rows of one true class by the class "
+    "that was predicted.",
+    "Predicted against actual": "Each dot is a row. The nearer to the diagonal, the better.",
+    "Can its ranges be trusted?": "Where each actual value fell within its predicted distribution. "
+    "Flat is right; a U means too sure, and a hump too cautious. Most bars of a perfect model end "
+    "in the grey band.",
+    "Which inputs matter?": "How much worse the whole model's predictions get when one column is "
+    "shuffled. Columns that say the same thing share their importance.",
+    "How do they change the answer?": "The average prediction as one input changes and the others "
+    "stay. Any bands are the ranges that single outcomes fall in. It is a pattern in the data, and "
+    "need not be a cause.",
+    "A few rows": "Each row's whole predicted distribution, from a low prediction to a high one. "
+    "The dashed line is the actual value.",
+}
 _GLOSSES = {
     "RMSE": "RMSE is the typical size of a miss. ",
     "CRPS": "CRPS is like an average miss, but also rewards ranges of the right width. ",
@@ -36,31 +53,33 @@ _STYLE = Html(
 
 
 def write_report(
-    estimator: Any, X: Any, y: Any, held_out: HeldOut | None, path: str | PathLike[str]
+    estimator: Any,
+    X: Any,
+    y: Any,
+    names: list[str],
+    held_out: HeldOut | None,
+    path: str | PathLike[str],
 ) -> None:
     """Write the page, or on any failure nothing."""
     model: Model = estimator.model_
     summary = estimator.summary()
     cases, source = _cases(estimator, X, y, held_out)
-    n_scores = sum("held-out" in s.title or "Calibration" in s.title for s in summary.sections)
+    scores, targets = score_sections(model), ", ".join(model.targets[:_MOST_TARGETS])
     measures = {name for name, *_ in model.scores.errors} if model.scores else set()
     glosses = [text for name, text in _GLOSSES.items() if name in measures]
     body = [
-        html(t"<h1>A model of {', '.join(model.targets[:8])}</h1><p>{summary.title}.</p>"),
-        html(
-            t"<h2>How good is it?</h2><p>Held-out rows are those that a network was not trained on, so they show how the model does on new data. {glosses}</p>"
-        )
-        * bool(n_scores),
-        *map(as_html, summary.sections[:n_scores]),
+        html(t"<h1>A model of {targets}</h1><p>{summary.title}.</p>"),
+        *[html(t"<h2>How good is it?</h2><p>{_HELD_OUT}{glosses}</p>")] * bool(scores),
+        *map(as_html, scores),
         html(t"<p>{source}</p>"),
-        *(_block(*one) for one in _pictures(estimator, X, cases)),
+        *(_block(*one) for one in _pictures(estimator, X, cases, names)),
         Html("<h2>How it was made</h2>"),
-        *map(as_html, summary.sections[n_scores:]),
+        *map(as_html, summary.sections[len(scores) :]),
     ]
     page = html(
         t'<!doctype html><html lang="en"><head><meta charset="utf-8"><meta name="viewport" '
         t'content="width=device-width"><title>{summary.title}</title><style>{_STYLE}</style></head>'
-        t"<body>{map(Html, body)}</body></html>\n"
+        t"<body>{body}</body></html>\n"
     )
     write_atomically(path, [page.encode("utf-8", "xmlcharrefreplace")])
 
@@ -102,60 +121,28 @@ def _cases(estimator: Any, X: Any, y: Any, held_out: HeldOut | None) -> tuple[Ca
     return cases, f"{shown}.{doubt}"
 
 
-def _pictures(estimator: Any, X: Any, cases: Cases) -> Iterator[tuple[str, str, Figure]]:
-    """Yield each one's title, the way to read it, and the figure."""
-    names = [
-        name
-        for name, _ in next(s for s in estimator.summary().sections if s.title == "Columns").lines
-    ]
+def _pictures(
+    estimator: Any, X: Any, cases: Cases, names: list[str]
+) -> Iterator[tuple[str, Figure]]:
+    """Yield each one's title and figure."""
     targets = list(enumerate(cases.model.targets))[:_MOST_TARGETS]
     if cases.classes is not None:
-        yield (
-            "Can its probabilities be trusted?",
-            "Each dot is a group of rows. On the diagonal, a class turns out right as often as the model says.",
-            figures.reliability(cases),
-        )
-        yield (
-            "Which classes does it confuse?",
-            "Each line counts the rows of one true class by the class that was predicted.",
-            figures.confusion(cases),
-        )
+        yield "Can its probabilities be trusted?", figures.reliability(cases)
+        yield "Which classes does it confuse?", figures.confusion(cases)
     else:
-        yield (
-            "Predicted against actual",
-            "Each dot is a row. The nearer to the diagonal, the better.",
-            figures.against_actual(cases, targets),
-        )
+        yield "Predicted against actual", figures.against_actual(cases, targets)
     if cases.has_distributions:
-        yield (
-            "Can its ranges be trusted?",
-            "Where each actual value fell within its predicted distribution. Flat is right; a U means too sure, and a hump too cautious. Most bars of a perfect model end in the grey band.",
-            figures.calibration(cases, targets),
-        )
-    losses: Array = cases.importances(estimator)
-    order = np.argsort(-losses, kind="stable")
-    yield (
-        "Which inputs matter?",
-        "How much worse the predictions get when one column is shuffled. Columns that say the same thing share their importance.",
-        figures.importances(losses[order[:15]], [names[j] for j in order[:15]]),
-    )
-    for j, target in targets:
-        title = "How do they change the answer" + (f" for {target}?" if len(targets) > 1 else "?")
-        yield (
-            title,
-            "The average prediction as one input changes and the others stay. It is a pattern in the data, and need not be a cause."
-            + " Bands are the ranges that single outcomes fall in." * cases.has_distributions,
-            figures.effects(estimator, X, order[: 6 // min(len(targets), 2)].tolist(), j),
-        )
+        yield "Can its ranges be trusted?", figures.calibration(cases, targets)
+    losses = cases.importances(estimator)
+    order = np.argsort(-losses, kind="stable")[:_MOST_COLUMNS]
+    yield "Which inputs matter?", figures.importances(losses[order], [names[j] for j in order])
+    leading = order[: 6 if len(targets) == 1 else 3].tolist()
+    yield "How do they change the answer?", figures.effects(estimator, X, leading, targets)
     if cases.has_distributions:
-        yield (
-            "A few rows",
-            "Each row's whole predicted distribution, from a low prediction to a high one. The dashed line is the actual value.",
-            figures.examples(cases, targets),
-        )
+        yield "A few rows", figures.examples(cases, targets)
 
 
-def _block(title: str, reading: str, figure: Figure) -> Html:
+def _block(title: str, figure: Figure) -> Html:
     figure.savefig(buffer := BytesIO(), format="png", dpi=100, metadata={"Software": None})
     source = "data:image/png;base64," + b64encode(buffer.getvalue()).decode("ascii")
-    return html(t'<h2>{title}</h2><p>{reading}</p><img alt="{title}" src="{source}">')
+    return html(t'<h2>{title}</h2><p>{_READINGS[title]}</p><img alt="{title}" src="{source}">')

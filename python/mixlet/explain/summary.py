@@ -1,6 +1,6 @@
 """A fitted model in a few small tables."""
 
-from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -26,13 +26,13 @@ class Section(NamedTuple):
 
     title: str
     header: tuple[str, ...]
-    lines: list[tuple[str, ...]]
+    lines: Sequence[tuple[str, ...]]
 
     def shown(self) -> list[tuple[str, ...]]:
         """Return the lines, cut short if they are many."""
         n_more = len(self.lines) - _MOST_LINES
         more = [(f"and {n_more:,} more", *[""] * (len(self.header) - 1))] * (n_more > 0)
-        return self.lines[:_MOST_LINES] + more
+        return [*self.lines[:_MOST_LINES], *more]
 
 
 @dataclass(frozen=True, repr=False)
@@ -55,13 +55,14 @@ class Summary:
             lines = [list(map(_printable, line)) for line in (section.header, *section.shown())]
             widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
             parts += ["", section.title]
-            parts += ["  " + "  ".join(map(str.ljust, line, widths, strict=False)).rstrip() for line in lines]
+            for line in lines:
+                parts.append("  " + "  ".join(map(str.ljust, line, widths, strict=True)).rstrip())
         return "\n".join(parts)
 
     def _repr_html_(self) -> Html:
-        return html(
-            t'<div class="tex2jax_ignore mathjax_ignore"><p><b>{self.title}</b></p>{map(as_html, self.sections)}</div>'
-        )
+        tables = map(as_html, self.sections)
+        # In these classes, a notebook reads no $ in a name as mathematics.
+        return html(t'<div class="tex2jax_ignore mathjax_ignore"><b>{self.title}</b>{tables}</div>')
 
 
 def as_html(section: Section) -> Html:
@@ -79,44 +80,51 @@ def summarise(kind: str, model: Model, names: list[str]) -> Summary:
     """Describe a model whose columns have these names."""
     if not model.folds:
         raise ValueError("this model is from a file of format 1, and has no summary; fit again")
-    head, targets, scores, sections = model.head, model.targets, model.scores, []
-    title = f"{kind} of {', '.join(targets[:8])}{', ...' * (len(targets) > 8)}, from {len(names):,} column(s)"
-    if scores is not None:
-        title += f" and {scores.n_trained:,} rows"
-        of = [f", {target}" * (len(targets) > 1) for target in targets]
-        errors = [(name + of[j], *(f"{v:,.0f}" if 1e3 <= v < 1e12 else f"{v:.4g}" for v in found)) for name, j, *found in scores.errors]
-        shares = [(name + of[j], f"{a:.0%}", f"{b:.1%}") for name, j, a, b in scores.calibration]
-        sections += [
-            Section(
-                f"Errors on {scores.n_scored:,} held-out rows; lower is better",
-                ("", "This model", "A linear model", "A constant"),
-                errors,
-            ),
-            Section("Calibration on those rows", ("", "Should be right", "Was right"), shares),
-        ]
-    choices = [("Held out", model.folds)]
-    if isinstance(head, Densities):
-        for target, family, reason in zip(targets, head.families, head.reasons, strict=True):
-            choices.append((f"Family of {target}", f"{family}: {reason}"))
-        if head.tail:
-            choices.append(
-                ("Far targets", f"{head.tail.share:.2%} of the rows, in a light, wide component")
-            )
-    if isinstance(head, Classes):
-        choices.append(("Classes", _some(head.classes.tolist())))
-    columns = [
-        (name, _reading(column)) for name, column in zip(names, model.schema.columns, strict=True)
-    ]
-    sizes, weights = Counter(member.recipe for member in model.members), Counter[str]()
-    for member in model.members:
-        weights[member.recipe] += member.weight  # type: ignore[assignment]
-    members = [(name, str(sizes[name]), f"{weight:.0%}") for name, weight in weights.most_common()]
-    sections += [
-        Section("Choices", ("What", "How, and why"), choices),
+    title = f"{kind} of {_some(model.targets)}, from {len(names):,} column(s)"
+    title += f" and {model.scores.n_trained:,} rows" if model.scores else ""
+    columns = list(zip(names, map(_reading, model.schema.columns), strict=True))
+    members = []
+    for recipe in dict.fromkeys(member.recipe for member in model.members):
+        weights = [member.weight for member in model.members if member.recipe == recipe]
+        members.append((recipe, str(len(weights)), f"{sum(weights):.0%}"))
+    sections = [
+        *score_sections(model),
+        Section("Choices", ("What", "How, and why"), _choices(model)),
         Section("Columns", ("Name", "Read as"), columns),
         Section("Members", ("Recipe", "Networks", "Weight"), members),
     ]
-    return Summary(title, [section for section in sections if section.lines])
+    return Summary(title, sections)
+
+
+def score_sections(model: Model) -> list[Section]:
+    """Return the held-out errors and calibration, as far as the model has them."""
+    if (scores := model.scores) is None:
+        return []
+    of = [f", {target}" * (len(model.targets) > 1) for target in model.targets]
+    errors = [(name + of[j], *map(_figure, found)) for name, j, *found in scores.errors]
+    shares = [(name + of[j], f"{a:.0%}", f"{b:.1%}") for name, j, a, b in scores.calibration]
+    title = f"Errors on {scores.n_scored:,} held-out rows; lower is better"
+    sections = [
+        Section(title, ("", "This model", "A linear model", "A constant"), errors),
+        Section("Calibration on those rows", ("", "Should be right", "Was right"), shares),
+    ]
+    return [section for section in sections if section.lines]
+
+
+def _choices(model: Model) -> list[tuple[str, str]]:
+    head, choices = model.head, [("Held out", model.folds)]
+    if isinstance(head, Classes):
+        choices.append(("Classes", _some(head.classes.tolist())))
+    if isinstance(head, Densities):
+        for target, family, reason in zip(model.targets, head.families, head.reasons, strict=True):
+            choices.append((f"Family of {target}", f"{family}: {reason}"))
+        if head.tail:
+            choices.append(("Far targets", f"{head.tail.share:.2%} of the rows, kept apart"))
+    return choices
+
+
+def _figure(value: float) -> str:
+    return f"{value:,.0f}" if 1e3 <= value < 1e12 else f"{value:.4g}"
 
 
 def _reading(column: Column) -> str:
@@ -125,8 +133,8 @@ def _reading(column: Column) -> str:
     )
 
 
-def _some(labels: list[object]) -> str:
-    return ", ".join(str(label)[:24] for label in labels[:5]) + ", ..." * (len(labels) > 5)
+def _some(labels: Sequence[object]) -> str:
+    return ", ".join(str(label)[:40] for label in labels[:5]) + ", ..." * (len(labels) > 5)
 
 
 def _printable(text: str) -> str:

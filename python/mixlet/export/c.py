@@ -36,7 +36,7 @@ _FORMULAS = {  # {f} ends the name of a function of floats
 _HEAD = """// Written by mixlet. The functions are at the end; link with -lm.
 #include <math.h>
 
-#if defined(__FAST_MATH__) || defined(_M_FP_FAST) || (defined(__FINITE_MATH_ONLY__) && __FINITE_MATH_ONLY__)
+#if defined(_M_FP_FAST) || (defined(__FINITE_MATH_ONLY__) && __FINITE_MATH_ONLY__)
 #error "A gap is NaN, which -ffast-math and -ffinite-math-only assume away; compile without them"
 #endif
 """

@@ -52,7 +52,7 @@ def cdfs(family: Family, center: Vector, scale: Vector, dof: Vector | None, u: V
 
 
 def resultants(scale: Vector) -> Vector:
-    """Return the mean cosine about the centre of von Mises components, whose scale is in radians."""
+    """Return the mean cosine about the centre of von Mises components. Scales are in radians."""
     reach = _reach(scale)
     return _arc(scale, reach, with_cosine=True) / _arc(scale, reach)
 

@@ -45,7 +45,7 @@ _READERS = (
 
 def mixlet_read(X, n_columns):
     X = np.atleast_2d(X)
-    if X.dtype.kind not in "fiubO" or (X.dtype == object and any(isinstance(x, str) for x in X.flat)):
+    if X.dtype.kind not in "fiubO" or (X.dtype == object and str in map(type, X.flat)):
         raise ValueError("X must hold numbers; mixlet's numeric_inputs makes them from a table")
     X = X.T if n_columns == len(X) == 1 else X
     if X.shape[1:] != (n_columns,):

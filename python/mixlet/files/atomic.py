@@ -15,7 +15,7 @@ if sys.platform != "win32":
 
 
 def write_atomically(path: str | PathLike[str], parts: Iterable[bytes]) -> None:
-    """Write a draft beside the target, and rename it. Drafts that killed writers left are removed."""
+    """Write a draft beside the target, and rename it. Remove any that killed writers left."""
     target = Path(os.path.realpath(path))
     if not target.parent.is_dir():
         raise FileNotFoundError(f"there is no folder {str(target.parent)!r}")

@@ -1,4 +1,4 @@
-"""Targets far beyond all the others. The networks never see them, and a mixture keeps them apart."""
+"""Targets far beyond all the others. No network sees them, and a mixture keeps them apart."""
 
 import warnings
 from dataclasses import dataclass, replace
@@ -31,7 +31,8 @@ def warn_of(is_far: Array, name: str, fate: str) -> None:
     if (rows := np.flatnonzero(is_far)).size:
         listed = ", ".join(f"row {row}" for row in rows[:10]) + ", ..." * (len(rows) > 10)
         warnings.warn(
-            f"{len(rows)} row(s) of {name} have a target far beyond all the others: {listed}. {fate}",
+            f"{len(rows)} row(s) of {name} have a target far beyond all the others: {listed}. "
+            + fate,
             stacklevel=6,
         )
 

@@ -129,7 +129,7 @@ class Pooling:
     def _widen(
         self, table: Array, n_members: int, spread: Array | None
     ) -> tuple[Array, Array, Array]:
-        """Return the m rows that have spread, what their scales got, and its slope by the spread."""
+        """Return the rows that have spread, what their scales got, and its slope by that."""
         K, factors = self.loss.n_components, self.units.factors[1 : 1 + self.loss.n_scales]
         spread = np.empty(0) if spread is None else spread
         rows, doubts = np.flatnonzero(spread), _doubts(n_members).repeat(K)[:, None]

@@ -47,8 +47,8 @@ class MixtureNLL(Loss):
     couplings a[i, j], j < i, of a full covariance, row by row, or ``log(dof - 2.01)`` for each
     Student-t target.
 
-    `T` may be made by `mixlet.censored`, or for counts by `mixlet.exposed`. With several targets, NaN
-    marks one as unmeasured. None of these goes with full covariance.
+    `T` may be made by `mixlet.censored`, or for counts by `mixlet.exposed`. With several targets,
+    NaN marks one as unmeasured. None of these goes with full covariance.
 
     Parameters
     ----------
@@ -242,7 +242,7 @@ class MixtureNLL(Loss):
         )
 
     def sensitivities(self, dist: Mixture, table: Array, target: int, level: float | None) -> Array:
-        """Return the (group, n, component) derivatives of a mean or a quantile by `dist`'s table."""
+        """Return the (group, n, component) derivatives of a mean or a quantile by the table."""
         found = dist.sensitivities(target, level)
         if self.n_targets == 1:
             return found

@@ -61,7 +61,7 @@ class MixtureBatch:
 
     @property
     def means(self) -> Array:
-        """(n, K) or (n, K, L) The components' centres; on a logarithmic working scale, logarithms."""
+        """(n, K) or (n, K, L) The components' centres, on the family's working scale."""
         return _checks.read_only(self._squeeze(self._parameters.means.view()))
 
     @property
@@ -177,7 +177,7 @@ class MixtureBatch:
     def reduce(self, k: int) -> Self:
         """Return nearly the same distributions, with at most k components a row.
 
-        The pair that loses the least is merged, again and again, into one with its mean and variance.
+        Again and again, the pair that loses least becomes one, with the same mean and variance.
 
         Parameters
         ----------

@@ -49,7 +49,7 @@ class Mixture(MixtureBatch):
         In place of `scales`.
     family : str, a `Family`, or a list with one for each target
         For a periodic target, `mean` is the circular mean, `var` is -2 log of the mean resultant's
-        length, `prob` and `interval` may run across the seam, and `crps` measures around the circle.
+        length, `prob` and `interval` may run across the seam, and `crps` goes around the circle.
     dof : float, or array_like of the shape of `means`, optional
         The degrees of freedom of Student-t components; above 2.
     """
@@ -69,8 +69,8 @@ class Mixture(MixtureBatch):
     def logpdf(self, y: ArrayLike) -> Array:
         """Return the (n,) log-densities at a value.
 
-        A point mass gives the logarithm of its probability. A censored value gives the log-probability of its interval. With several targets, one that
-        is NaN is integrated out.
+        A point mass or a censored value gives the logarithm of its probability. With several
+        targets, one that is NaN is integrated out.
         """
         lower, upper = self._ends(y)
         if lower is upper and (self.n_targets == 1 or not np.isnan(lower).any()):
@@ -141,7 +141,7 @@ class Mixture(MixtureBatch):
         )[:, 0]
 
     def ppf(self, q: ArrayLike) -> Array:
-        """Return the (n,) least values whose CDF reaches a probability; for 0, the support's start."""
+        """Return the (n,) least values of the support whose CDF reaches a probability."""
         return self._answer("quantile", self._levels(q, "q"))[:, 0]
 
     def quantiles(self, levels: ArrayLike) -> Array:

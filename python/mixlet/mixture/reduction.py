@@ -1,4 +1,4 @@
-"""Fewer components for the same distribution. Each group that merges keeps its mean and variance."""
+"""Fewer components for the same distribution. A group that merges keeps its mean and variance."""
 
 from dataclasses import replace
 
@@ -62,7 +62,7 @@ def reduced(given: Parameters, k: int) -> Parameters:
 
 
 def _moments(parameters: Parameters, near: Array) -> tuple[Array, Array]:
-    """Return each component's (n, K, L) mean and variance. An angle's is within half a turn of `near`."""
+    """Return each component's (n, K, L) mean and variance. An angle's mean goes around `near`."""
     means, variances = (
         a.reshape(parameters.means.shape) for a in parameters.apart().core().moments(False)
     )

@@ -42,9 +42,9 @@ def simulate(
 ) -> Array:
     """Return (n, size) or (n, size, L) draws.
 
-    `bulk` is `dist` without any far targets' tail. `members` are its parts without what distance from the data adds, and `weights` their
-    (n, n_members) shares. Their disagreement, and that addition, are errors of the model: one world
-    has the same for all its rows.
+    `bulk` is `dist` without any far targets' tail. `members` are its parts without what distance
+    from the data adds, and `weights` their (n, n_members) shares. Their disagreement, and that
+    addition, are errors of the model: one world has the same for all its rows.
     """
 
     def first(values: Array) -> Array:

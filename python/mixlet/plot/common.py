@@ -75,7 +75,8 @@ def fill_band(ax: Axes, x: Array, low: Array, high: Array, family: Family, **sty
     ax.fill_between(x, low - half, np.where(wraps, family.bounds[1], high + half), **style)
     if wraps.any():
         bottom = family.bounds[0]
-        ax.fill_between(x, bottom, np.where(wraps, high, bottom), **style | {"label": None})
+        style["label"] = None
+        ax.fill_between(x, bottom, np.where(wraps, high, bottom), **style)
 
 
 def span(values: Array, n_points: int, margin: float = 0.0) -> Array:

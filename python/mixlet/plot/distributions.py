@@ -156,7 +156,13 @@ def joint(
     draws, ax = one.sample(2000, random_state=0)[0], axes(ax)
     if any(family.is_clipped for family in one.families):  # point masses have no contours
         places, counts = np.unique(draws, axis=0, return_counts=True)
-        ax.scatter(*places.T, s=3 + 300 * (counts - 1) / counts.max(), alpha=0.5, linewidths=0)
+        ax.scatter(
+            places[:, 0],
+            places[:, 1],
+            s=3 + 300 * (counts - 1) / counts.max(),
+            alpha=0.5,
+            linewidths=0,
+        )
     else:
         # Each component's own neighbourhood is on the grid, however sharp it is.
         near = np.sort(draws, axis=0)[1:-1:14].T

@@ -66,7 +66,7 @@ def bands(
     places, dist, family = places[order], dist[order], dist.families[0]
     for coverage, style in band_styles(coverages):
         fill_band(ax, places, *dist.interval(coverage), family, **style)
-    line = {"linestyle": "none", "marker": ".", "markersize": 2} if family.is_periodic else {}
+    line: dict[str, Any] = {"linestyle": "none", "marker": "."} if family.is_periodic else {}
     ax.plot(
         places,
         dist.median(),
@@ -170,7 +170,7 @@ def _profile(
     reading = Column.infer(table, j, is_declared=False)
     if (kind := reading.kind) in ("levels", "unused"):
         labels, which = table.distinct(j)
-        common = np.argsort(-np.bincount(which), kind="stable")[:_MOST_LEVELS]
+        common = np.argsort(-np.bincount(which), kind="stable")[:_MOST_LEVELS].tolist()
         common = sorted(common, key=lambda i: (len(s := str(labels[i])) * s.isdigit(), s))
         donors = np.unique(which, return_index=True)[1][common]
         values = np.array([str(labels[i]) for i in common], dtype=object)
