@@ -70,10 +70,14 @@ def mutate(header, arrays, dice):
 def use(model):
     """Numbers may be rubbish, and be refused, but nothing may crash or hang."""
     with contextlib.suppress(ValueError, TypeError):
+        if isinstance(model, mx.Mixture):
+            return model.quantiles([0.1, 0.9]), model.crps(1), model.mode(), model.reduce(1)
         X = np.ones((3, model.n_inputs if isinstance(model, mx.Network) else model.n_features_in_))
         model.predict(X)
         if hasattr(model, "predict_dist"):
-            model.predict_dist(X).modes()
+            use(model.predict_dist(X))
+        if hasattr(model, "gradient"):
+            model.gradient(X)
 
 
 def fuzz(folder, seed, n_cases):

@@ -74,12 +74,14 @@ _MASSES = np.column_stack(
         abs(_Y[:, 1] * (_x > 0)),
     ]
 )
+_MASSES = np.column_stack([_MASSES, 1 + abs(_Y[:, 0])])
 _WITH_MASSES = [
     "count",
     mx.families.Integer(-1, 1),
     mx.families.Integer(high=60),
     mx.families.NonNegative(high=1),
     mx.families.NonNegative(log_shift=2),
+    mx.families.LogNormal(low=1),
 ]
 
 
@@ -140,4 +142,6 @@ if __name__ == "__main__":
             f"{name}.{key}": value
             for key, value in answers(fitted(name), table(10, fitted(name))).items()
         }
+    fitted("masses").predict_dist(table(3)).save(folder / "mixture.mixlet")
+    expected["mixture.means"] = fitted("masses").predict_dist(table(3)).mean()
     np.savez_compressed(folder / "expected.npz", **expected)

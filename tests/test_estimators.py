@@ -187,8 +187,8 @@ def test_containers_give_the_same_fit(convert):
     expected = mx.MDNRegressor(**QUICK).fit(BINARY, ROW_SUMS).predict(BINARY)
     data = convert(BINARY)
     model = mx.MDNRegressor(**QUICK).fit(data, list(ROW_SUMS))
-    np.testing.assert_array_equal(model.predict(BINARY), expected)
-    np.testing.assert_allclose(model.predict(data), expected, 1e-6)  # in the input's precision
+    is_single = np.asarray(data).dtype == np.float32  # predictions follow the input's precision
+    np.testing.assert_allclose(model.predict(data), expected, 1e-6 * is_single)
     assert (np.asarray(data) == BINARY).all()
 
 

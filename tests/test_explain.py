@@ -118,6 +118,18 @@ def test_a_report_knows_the_training_rows_in_any_order():
     assert "held-out" not in source and cases.answer.mean().tolist() == model.predict(new).tolist()
 
 
+def test_rows_that_repeat_by_chance_are_not_taken_for_training_rows():
+    X, days = _random.integers(3, size=(900, 2)), _random.uniform(1, 20, 900)
+    y = mx.exposed(_random.poisson(days * 0.1 * (1 + X[:, 0])), days)
+    model = mx.MDNRegressor(solver="adam", max_iter=9).fit(X[:600], y[:600])
+    cases, source = report._cases(model, X[:600], y["lower"][:600], model._held_out_)
+    assert "held-out" in source and cases.exposure.tolist() == days[:600].tolist()
+    cases, source = report._cases(model, X[600:], y[600:], model._held_out_)
+    assert "held-out" not in source and cases.exposure.tolist() == days[600:].tolist()
+    with pytest.raises(ValueError, match="fitted with exposures"):
+        report._cases(model, X[600:], y["lower"][600:], model._held_out_)
+
+
 def test_effects_draw_each_kind_of_column():
     for frame in FRAME, pl.from_pandas(FRAME):
         panels = mx.plot.effects(fitted("regression"), frame, ["<script>", "site", "day"])

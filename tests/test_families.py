@@ -12,7 +12,7 @@ from mixlet.families import LogNormal, Normal, StudentT, VonMises
 from test_curvature import at, differences
 
 CIRCLE = VonMises(0, 360)
-FAMILIES = [Normal(0), Normal(-1, 2), StudentT(), LogNormal(), CIRCLE]
+FAMILIES = [Normal(0), Normal(-1, 2), StudentT(), LogNormal(), LogNormal(0.5, 9), CIRCLE]
 each_family = pytest.mark.parametrize("family", FAMILIES, ids=str)
 
 
@@ -37,6 +37,12 @@ class Arc:
         )[0]
 
 
+class Exponential:
+    def __init__(self, law):
+        self.pdf = lambda y: law.pdf(np.log(y)) / y
+        self.cdf = lambda y: law.cdf(np.log(y))
+
+
 def random_mixture(seed, family, K):
     """Return one row, and its components in SciPy."""
     random = np.random.default_rng(seed)
@@ -47,7 +53,9 @@ def random_mixture(seed, family, K):
     low, high = family.bounds
     law = {
         StudentT: lambda m, s, nu: stats.t(nu, m, s),
-        LogNormal: lambda m, s, nu: stats.lognorm(s, scale=np.exp(m)),
+        LogNormal: lambda m, s, nu: Exponential(
+            stats.truncnorm((low - m) / s, (high - m) / s, m, s)
+        ),
         VonMises: lambda m, s, nu: Arc(m, s, dist.mean()[0] - 180),
         Normal: lambda m, s, nu: stats.truncnorm((low - m) / s, (high - m) / s, m, s),
     }[type(family)]
@@ -147,7 +155,7 @@ def test_integrals_and_samples(family, seed):
         )
         assert dist.crps(y) == pytest.approx((dist.cdf_grid(x)[0] - (x > y)) ** 2 @ dx, rel=1e-6)
     draws = dist.sample(3000, random_state=seed)[0]
-    low, high = dist.quantiles([0, 1])[0]
+    low, high = family.bounds if family == CIRCLE else dist.quantiles([0, 1])[0]
     assert low <= draws.min() and draws.max() <= high
     assert stats.kstest(dist.cdf_grid(draws)[0], "uniform").pvalue > 1e-3
 

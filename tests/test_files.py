@@ -51,11 +51,10 @@ def test_released_files_still_open(folder):
         for key, values in expected.items():
             name, output = key.split(".")
             model = mx.load(folder / f"{name}.mixlet")
-            found = (
-                model.forward([[1, 2]])
-                if name == "network"
-                else samples.answers(model, samples.table(10, model))[output]
-            )
+            if name in ("network", "mixture"):
+                found = model.forward([[1, 2]]) if name == "network" else model.mean()
+            else:
+                found = samples.answers(model, samples.table(10, model))[output]
             assert_close(found, values, 1e-5)
 
 

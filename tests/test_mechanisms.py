@@ -175,6 +175,42 @@ def test_whitening_decorrelates_and_folds_into_the_weights():
     assert_close(folded.forward(X), net.forward(X @ matrix.T), 1e-12)
 
 
+@given(
+    st.lists(st.integers(-50, 50), min_size=5, max_size=60),
+    st.integers(-20, 20),
+    st.integers(-9, 9),
+)
+def test_a_numbers_inputs_do_not_depend_on_its_units_or_on_the_rows_order(values, power, shift):
+    column = np.array(values, float)[:, None]
+    for shape in "soft", "ranked", "linear":
+        expected = inputs(dataset(column), shape, column)
+        moved = (column + shift) * 2.0**power
+        np.testing.assert_allclose(inputs(dataset(moved[::-1]), shape, moved), expected, atol=1e-7)
+
+
+@given(st.lists(st.integers(0, 45), min_size=20, max_size=200))
+def test_equal_levels_get_equal_inputs_whatever_the_container(codes):
+    labels = [f"level {code}" for code in [*codes, codes[0]]]
+    as_text, as_categories = (
+        pd.DataFrame({"a": labels}),
+        pd.DataFrame({"a": labels}, dtype="category"),
+    )
+    found = inputs(dataset(as_text), "soft")
+    np.testing.assert_array_equal(found, inputs(dataset(as_categories), "soft"))
+    np.testing.assert_array_equal(found[0], found[-1])
+
+
+@given(
+    st.lists(st.integers(0, 10**9), min_size=5, max_size=40, unique=True),
+    st.sampled_from(["Asia/Kolkata", "America/Lima"]),
+)
+def test_an_instants_inputs_do_not_depend_on_its_zone_or_unit(seconds, zone):
+    utc = pd.Series(pd.to_datetime(seconds, unit="s", utc=True))
+    expected = inputs(dataset(utc.to_frame("t")), "soft")
+    found = inputs(dataset(utc.dt.tz_convert(zone).dt.as_unit("ms").to_frame("t")), "soft")
+    assert np.isfinite(found).all() and found.tolist() == expected.tolist()
+
+
 def density_head(y):
     return Densities.fit(
         y, dataset(np.zeros((len(y), 1))), (mx.families.Normal(),), 2, "diag", None

@@ -51,6 +51,7 @@ def test_discrete_queries_match_plain_sums(family, seed, K):
     places = np.searchsorted(cdf, levels)
     quantiles = dist.quantiles(levels)[0]
     assert quantiles.tolist() == values[places].tolist()
+    assert dist.quantiles(levels * 20)[0].tolist() == quantiles.tolist() * 20  # from a table
     np.testing.assert_allclose(dist.pdf_grid(quantiles)[0], p[places], 1e-7)
     np.testing.assert_allclose(dist.cdf_grid(quantiles + step / 3)[0], cdf[places], 1e-7)
     assert dist.ppf(dist.cdf(quantiles[1])) == quantiles[1] or cdf[places[1]] > 1 - 1e-12
@@ -226,6 +227,7 @@ def test_extreme_parameters_are_right_or_refused():
     assert mx.Mixture([[1]], [[0]], [[1e9]], family=Normal(0, 1)).std() == pytest.approx(12**-0.5)
     assert mx.Mixture([[1]], [[-1e6]], [[1]], family=Normal(0)).std() == pytest.approx(1e-6)
     assert mx.Mixture([[0.5, 0.5]], [[-3e160, 3e160]], [[4e160] * 2]).std() == pytest.approx(5e160)
+    assert mx.Mixture([[1]], [[1e26]], [[1]], family="integer").mean() == pytest.approx(1e26)
     with pytest.raises(ValueError, match="other units"):
         mx.MDNRegressor().fit(np.eye(4), 1e160 * np.arange(4))
 

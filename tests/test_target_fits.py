@@ -1,5 +1,8 @@
 """Default fits of counts, zeros, ratings and costs, against their oracles."""
 
+from functools import partial
+
+import dask.array as da
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -36,6 +39,7 @@ def fit(X, y, **given):
         (np.maximum(_z, -0.5), [Clipped(low=-0.5)]),
         (_random.poisson(6, 2000), [Count(), Integer(low=0)]),
         (np.round(3 + _z).clip(1, 5), [Count(), Integer(1, 5)]),
+        (np.repeat([0, 1, 2], [222, 67, 11]), [Count(), Integer(low=0)]),
         (np.round(5 * _z), [Integer()]),
         (10 * np.round(2 + _z).clip(0, 4), [Integer(0, 40, 10)]),
         (np.arange(5), [Normal()]),
@@ -83,6 +87,8 @@ def test_exposure_scales_the_rate():
     assert model.predict(X, exposure=days).sum() == pytest.approx(y.sum(), rel=0.005)
     best = stats.poisson.logpmf(y, rate * days).mean()
     assert model.score(X, y, exposure=days) == model.score(X, mx.exposed(y, days)) > best - 0.02
+    lazy = model.predict(da.from_array(X, chunks=900), "mean", False, days)
+    assert lazy.compute().tolist() == model.predict(X, exposure=days).tolist()
     assert model.held_out_dist_.logpdf(y[model.held_out_rows_]).mean() > best - 0.02
     totals = model.simulate(X[:500], 300, exposure=days[:500], random_state=0).sum(axis=0)
     assert totals.mean() == pytest.approx(rate[:500] @ days[:500], rel=0.06)
@@ -95,6 +101,9 @@ def test_exposure_scales_the_rate():
             assert scores.mean() > best - 0.1
     with pytest.raises(ValueError, match=r"exposure has 0.0 in row \d+; expected some"):
         fit(X, y, exposure=0 * days)
+    for call in model.score, model.conformalize, partial(mx.metrics.crps_scorer, model):
+        with pytest.raises(ValueError, match="fitted with exposures"):
+            call(X, y)
     with pytest.raises(ValueError, match="exposure is for counts"):
         fit(X, y + 0.5, exposure=days)
 
@@ -138,6 +147,27 @@ def test_ratings_and_ordered_categories():
     assert models[0].predict_dist(X[:1]).cdf("fair") == models[0].predict_dist(X[:1]).cdf(2)
     with pytest.raises(ValueError, match="'great' in row 1"):
         models[0].score(X[:2], ["good", "great"])
+
+
+def test_categories_that_are_numbers_stand_for_themselves():
+    X = _z[:300, None]
+    stars = pd.Series(
+        pd.Categorical(np.round(2 + X[:, 0]).clip(1, 3) / 2, [0.5, 1, 1.5, 2], ordered=True)
+    )
+    model = mx.MDNRegressor(**QUICK).fit(X, stars)
+    assert model.family_ == [Integer(0.5, 2, 0.5)]
+    assert model.score(X, stars) == model.score(X, stars.to_numpy()) > -1.2
+
+
+def test_a_row_of_no_weight_may_be_outside_the_support():
+    y = np.r_[-1, _random.poisson(2, 299)]
+    assert mx.MDNRegressor(**QUICK).fit(_z[:300, None], y, y >= 0).family_[0].is_discrete
+
+
+def test_the_only_censored_row_may_have_no_weight():
+    y = mx.censored(_z[:40], np.r_[np.inf, _z[1:40]])
+    model = mx.MDNRegressor(max_iter=5).fit(_z[40:80, None], y, np.arange(40) > 0)
+    assert abs(model.predict([[0]])) < 1
 
 
 def test_a_search_survives_a_value_that_its_folds_rule_out():

@@ -54,6 +54,7 @@ void walk_cells(const Lanes& count, double negligible, const Mass& mass_at, cons
   constexpr int n_nodes = CellRule::n_nodes;
   Lanes start = 0.0, active = count > 0.5, enough = 0.0;
   while (any(active)) {
+    check_interrupt();
     const Lanes room = active & min(count - start, max(0x1p-40 * start, width_at(start)));
     const Lanes is_wide = room >= 1 << CellRule::first_level;
     std::array<const CellRule*, n_lanes> rules;
@@ -82,7 +83,7 @@ void walk_cells(const Lanes& count, double negligible, const Mass& mass_at, cons
       active = active & (mass > enough);
     }
     start += size;
-    active = active & (start < count - 0.5);
+    active = active & (start < min(count - 0.5, 1e300));
   }
 }
 

@@ -147,6 +147,31 @@ struct TruncatedComponent : NormalComponent {
   Lanes inside(const Lanes& u) const { return clamp(u, Lanes(low), Lanes(high)); }
 };
 
+struct TruncatedLogComponent : TruncatedComponent {
+  const Family* family;
+
+  TruncatedLogComponent(const Family& family, const Parameters& given)
+      : TruncatedComponent(family, given), family(&family) {}
+
+  Local local(const Lanes& u) const { return uncut().local(u); }
+  Bump bump() const { return within(uncut().bump(), low, high); }
+
+  // Each power of exp(u) moves the normal by its variance.
+  Moments moments() const {
+    const Lanes variance = square(scale);
+    const auto log_share = [&](double power) {
+      return normal_log_mass(Lanes(low), Lanes(high), center + power * variance, inverse).log -
+             whole.log;
+    };
+    const Lanes first = log_share(1), mean = exp(center + 0.5 * variance + first);
+    return {clamp(mean - family->shift, Lanes(family->least), Lanes(family->most)),
+            mean * mean * expm1(max(variance + log_share(2) - 2.0 * first, 0.0))};
+  }
+
+ private:
+  LogNormalComponent uncut() const { return {*family, {center, scale, 0.0}}; }
+};
+
 // Only its moments know of the point masses on the ends.
 template <class Unclipped>
 struct ClippedComponent : Unclipped {
@@ -158,8 +183,10 @@ struct ClippedComponent : Unclipped {
   Bump bump() const { return within(Unclipped::bump(), family->low, family->high); }
 
   Moments moments() const {
-    const TruncatedComponent between(*family, {this->center, this->scale, 0.0});
-    const Moments inner = family->is_log ? of_exponential(between) : between.moments();
+    using Between = std::conditional_t<std::is_same_v<Unclipped, LogNormalComponent>,
+                                       TruncatedLogComponent, TruncatedComponent>;
+    const Between between(*family, {this->center, this->scale, 0.0});
+    const Moments inner = between.moments();
     const Lanes share = exp(between.whole.log);
     const auto weigh = [](const Lanes& mass, const Lanes& x) { return (mass > 0.0) & (mass * x); };
     const auto average = [&](const auto& f) {
@@ -169,21 +196,6 @@ struct ClippedComponent : Unclipped {
     const Lanes mean = average([](const Lanes& y) { return y; });
     return {mean, weigh(share, inner.variance) +
                       average([&](const Lanes& y) { return square(y - mean); })};
-  }
-
- private:
-  // Each power of exp(u) moves the normal by its variance.
-  Moments of_exponential(const TruncatedComponent& part) const {
-    const Lanes variance = square(part.scale);
-    const auto log_mass = [&](double power) {
-      return normal_log_mass(Lanes(part.low), Lanes(part.high), part.center + power * variance,
-                             part.inverse)
-                 .log -
-             part.whole.log;
-    };
-    const Lanes first = log_mass(1), mean = exp(part.center + 0.5 * variance + first);
-    return {clamp(mean - family->shift, Lanes(family->least), Lanes(family->most)),
-            mean * mean * expm1(max(variance + log_mass(2) - 2.0 * first, 0.0))};
   }
 };
 

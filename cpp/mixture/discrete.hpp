@@ -40,7 +40,7 @@ struct RoundedComponent {
       walk_cells(
           (direction > 0 ? family->high - middle : middle - family->low) / step, 1e-15,
           [&](const Lanes& j) { return tail(start + direction * step * j, -direction).mass; },
-          [&](const Lanes&) { return 2 / step * normal.scale; },
+          [&](const Lanes&) { return max(2.0 * normal.scale, 0x1p-50 * abs(middle)) / step; },
           [&](const Lanes& j, const Lanes& times, const Lanes& mass) {
             first += direction * times * mass;
             second += (2.0 * j + 1.0) * times * mass;

@@ -26,6 +26,24 @@ Lanes lattice_quantile(const Marginal& mixture, const Lanes& level, const Lanes&
   return select(level > 0.0, high, family.low);
 }
 
+void CdfTable::fill(const Marginal& mixture, Index capacity) {
+  constexpr double rare = 1e-4;
+  const double step = mixture.family().step;
+  before_first_ = working_quantile(mixture, rare) - step;
+  levels_.clear();
+  do {
+    levels_.push_back(mixture.tail(before_first_ + step * std::ssize(levels_), 1.0).mass);
+  } while (std::ssize(levels_) < capacity && any(levels_.back() < 1 - rare));
+}
+
+Lanes CdfTable::quantile(const Marginal& mixture, const Lanes& level) const {
+  Lanes n_short = 0.0;
+  for (const Lanes& reached : levels_) n_short += (reached < level) & 1.0;
+  const Lanes is_known = (levels_.front() < level) & (level <= levels_.back()) & (level < 1.0);
+  const Lanes found = before_first_ + mixture.family().step * n_short;
+  return all(is_known) ? found : select(is_known, found, working_quantile(mixture, level));
+}
+
 Lanes sum_tail(const Marginal& mixture, const Lanes& y, double side, bool squared) {
   const Family& family = mixture.family();
   const double step = family.step, direction = -side;
@@ -42,7 +60,7 @@ Lanes sum_tail(const Marginal& mixture, const Lanes& y, double side, bool square
       const Lanes room = max(2.0 * scale, max(0.4 * ahead, -0.7 * ahead));
       width = select(mixture.weight(k) > 0.0, min(width, room), width);
     }
-    return width / step;
+    return max(width, 0x1p-50 * abs(place)) / step;
   };
   Lanes sum = 0.0;
   walk_cells((side > 0 ? u - family.low : family.high - start) / step, squared ? 1e-7 : 1e-16,

@@ -10,6 +10,18 @@ namespace mixlet {
 // The least value whose CDF reaches the level.
 Lanes lattice_quantile(const Marginal& mixture, const Lanes& level, const Lanes& guess);
 
+// The CDF at the likely values, so that each of many quantiles of the same rows is a look-up.
+class CdfTable {
+ public:
+  // It holds up to `capacity` values of the rows that the mixture now has.
+  void fill(const Marginal& mixture, Index capacity);
+  Lanes quantile(const Marginal& mixture, const Lanes& level) const;
+
+ private:
+  Lanes before_first_;
+  std::vector<Lanes> levels_;  // from that value on
+};
+
 // The integral of the tail on one side, or its square, from the end of the support to y.
 Lanes sum_tail(const Marginal& mixture, const Lanes& y, double side, bool squared);
 

@@ -207,7 +207,10 @@ std::unique_ptr<Marginal> Marginal::make(const Batch& batch, Index target) {
   if (family.kernel == Kernel::von_mises) return of.operator()<VonMisesComponent>();
   if (family.is_count()) return of.operator()<CountComponent>();
   if (family.is_discrete()) return of.operator()<RoundedComponent>();
-  if (family.is_truncated()) return of.operator()<TruncatedComponent>();
+  if (family.is_truncated()) {
+    return family.is_log ? of.operator()<TruncatedLogComponent>()
+                         : of.operator()<TruncatedComponent>();
+  }
   if (family.is_clipped) {
     return family.is_log ? of.operator()<ClippedComponent<LogNormalComponent>>()
                          : of.operator()<ClippedComponent<NormalComponent>>();

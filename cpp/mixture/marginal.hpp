@@ -106,8 +106,8 @@ class Marginal {
     const Lanes is_endless = abs(y) == infinity;
     if (family_.is_periodic()) return is_endless;
     if (family_.is_discrete()) return is_endless | (up_to(y) - before(y) < 0.5 * family_.step);
-    if (family_.is_log && !family_.is_clipped) return is_endless | (y <= family_.least);
-    return is_endless | (y < family_.least) | (y > family_.most);
+    const Lanes is_beyond = is_endless | (y < family_.least) | (y > family_.most);
+    return family_.is_log ? is_beyond | (y <= -family_.shift) : is_beyond;
   }
   Lanes from_working(const Lanes& u) const {
     if (family_.is_discrete()) return max(on_lattice(floor(steps_to(u) + 0.5)), family_.low);

@@ -1,4 +1,5 @@
 // The queries that each target answers on its own.
+#include "mixture/lattice.hpp"
 #include "mixture/marginal.hpp"
 #include "mixture/quadrature.hpp"
 #include "mixture/queries.hpp"
@@ -79,9 +80,12 @@ void answer(const Batch& batch, Query query, const ArrayView<3>& values,
       // The order of angles starts opposite the mean. So each row is turned until that is the seam.
       const Family& family = mixture->family();
       const bool is_turned = family.is_periodic() && query != Query::mass && query != Query::crps;
+      const bool is_tabled = family.is_discrete() && query == Query::quantile && m >= 16;
       Lanes turn = 0.0;
+      CdfTable table;
       const auto load = [&](const LaneIndices& rows) {
         mixture->load(rows);
+        if (is_tabled) table.fill(*mixture, std::min<Index>(m, 512));
         if (!is_turned) return;
         turn = family.low + family.period() / 2 - circular_moments(*mixture).mean;
         mixture->rotate(turn);
@@ -89,7 +93,8 @@ void answer(const Batch& batch, Query query, const ArrayView<3>& values,
       for_each_cell(chunk, m, load, [&](const Cells& cells) {
         Lanes given = cells.read(values, l);
         if (is_turned && query != Query::quantile) given = mixture->inside(given + turn);
-        Lanes answers = answer(*mixture, query, given, cells.read(upper_values, l));
+        Lanes answers = is_tabled ? mixture->from_working(table.quantile(*mixture, given))
+                                  : answer(*mixture, query, given, cells.read(upper_values, l));
         if (is_turned && query == Query::quantile) answers = mixture->inside(answers - turn);
         cells.write(answers, result + l, m * L, L);
       });

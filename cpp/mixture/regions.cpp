@@ -46,18 +46,28 @@ class RegionFinder {
     if (coverage > 0) find_edges(1 - coverage, summit.log_density);
   }
 
-  // A point mass has no length, so it comes before any stretch of the density.
+  // A point mass has no length, so it comes before any stretch of the density. A faint one is left
+  // out, unless such a stretch reaches it.
   void find_with_atoms(Index row, double coverage) {
-    constexpr double negligible = 1e-9;
-    const double low = mixture().family().low, high = mixture().family().high;
-    double first = first_of(mixture().tail(low, 1.0).mass),
-           last = first_of(mixture().tail(high, -1.0).mass);
-    if (std::max(first, last) >= coverage) (first < last ? first : last) = 0;
-    if (first + last <= coverage) find_continuous(row, coverage);
-    if (first > negligible && (edges_.empty() || edges_.front() > low))
-      edges_.insert(edges_.begin(), {low, low});
-    if (last > negligible && (edges_.empty() || edges_.back() < high))
-      edges_.insert(edges_.end(), {high, high});
+    const double ends[] = {mixture().family().low, mixture().family().high};
+    double masses[] = {first_of(mixture().tail(ends[0], 1.0).mass),
+                       first_of(mixture().tail(ends[1], -1.0).mass)};
+    if (std::max(masses[0], masses[1]) >= coverage) masses[masses[0] < masses[1] ? 0 : 1] = 0;
+    const double faint = std::min(0.002, (1 - coverage) / 4);
+    const auto is_reached = [&](int side) {
+      return !edges_.empty() && (side ? edges_.back() : edges_.front()) == ends[side];
+    };
+    if (masses[0] + masses[1] <= coverage) {
+      find_continuous(row, coverage);
+      double lost = 0;
+      for (const int side : {0, 1})
+        lost += masses[side] < faint && !is_reached(side) ? masses[side] : 0;
+      if (lost > 1e-12) find_continuous(row, coverage + lost);
+    }
+    for (const int side : {0, 1}) {
+      if (masses[side] >= faint && !is_reached(side))
+        edges_.insert(side ? edges_.end() : edges_.begin(), 2, ends[side]);
+    }
   }
 
   // The edges lie within one period that starts anywhere in the range.

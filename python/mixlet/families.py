@@ -125,7 +125,7 @@ class Family:
             steps = (np.where(np.isfinite(ends), ends, origin) - origin) / step
             is_whole = (abs(steps - steps.round()) < 1e-6).all(axis=0)
             return np.asarray(is_whole & (lower < high + step / 2) & (upper > low - step / 2))
-        may_touch = self.is_clipped or ((lower == upper) & (not self.is_log))
+        may_touch = (self.is_clipped | (lower == upper)) & np.isfinite(self.to_working(upper))
         touches = (lower <= high) & (upper >= low) & may_touch
         return np.asarray(((lower < high) & (upper > low)) | touches)
 
@@ -188,7 +188,45 @@ class Normal(_Ranged):
 
 
 @dataclass(frozen=True, repr=False)
-class Clipped(_Ranged):
+class _MaybeLog(_Ranged):
+    _: KW_ONLY
+    log_shift: float | None = None
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.log_shift is not None:
+            vars(self)["log_shift"] = float(_checks.finite(self.log_shift, "log_shift"))
+            if not self.support[0] + self.shift >= 0 or (
+                self.is_clipped and np.isinf(self.bounds[0]) and self.low is not None
+            ):
+                raise ValueError(f"low + log_shift must be positive, not as in {self}")
+
+    @property
+    def is_log(self) -> bool:
+        return self.log_shift is not None
+
+    @property
+    def shift(self) -> float:
+        return self.log_shift or 0.0
+
+    @property
+    def support(self) -> tuple[float, float]:
+        low, high = super().support
+        return 0 - self.shift if self.is_log and self.low is None else low, high
+
+    def standardised(self, center: float, scale: float) -> Family:
+        linear = (Clipped if self.is_clipped else Normal)(*self.bounds)
+        return _Ranged.standardised(linear, center, scale)
+
+    def _moved(self, factor: float, shift: float) -> Family:
+        if not self.is_log:
+            return _Ranged._moved(Clipped(*self.support), factor, shift)
+        low, high = (end and factor * end for end in (self.low, self.high))
+        return replace(self, low=low, high=high, log_shift=factor * self.shift)
+
+
+@dataclass(frozen=True, repr=False)
+class Clipped(_MaybeLog):
     """Gaussian components, whose mass beyond a bound is a point mass on it.
 
     A component that lies wholly beyond a bound gives that point a weight of its own.
@@ -196,56 +234,32 @@ class Clipped(_Ranged):
     Parameters
     ----------
     low, high : float, optional
+    log_shift : float, optional
+        If given, the components are normals of ``log(y + log_shift)``.
     """
 
     is_clipped: ClassVar[bool] = True
 
 
 @dataclass(frozen=True, repr=False)
-class NonNegative(Family):
+class NonNegative(Clipped):
     """Amounts that can be exactly zero: `Clipped` at 0, and perhaps at a cap.
 
     Parameters
     ----------
+    low : float
+        It must be 0.
     high : float, optional
     log_shift : float, optional
-        If given, the components are normals of ``log(y + log_shift)``, which suits amounts that
-        span decades. It should be about the size of a small amount.
+        It suits amounts that span decades, and should be about the size of a small one.
     """
 
-    _: KW_ONLY
-    high: float | None = None
-    log_shift: float | None = None
-    is_clipped: ClassVar[bool] = True
+    low: float = 0.0
 
     def __post_init__(self) -> None:
-        for name, value in list(vars(self).items()):
-            if value is not None:
-                vars(self)[name] = _checks.number(value, name, positive=True)
-
-    @property
-    @override
-    def support(self) -> tuple[float, float]:
-        return 0.0, self.high or math.inf
-
-    @property
-    @override
-    def is_log(self) -> bool:
-        return self.log_shift is not None
-
-    @property
-    @override
-    def shift(self) -> float:
-        return self.log_shift or 0.0
-
-    @override
-    def standardised(self, center: float, scale: float) -> Family:
-        return Clipped(*self.bounds).standardised(center, scale)
-
-    def _moved(self, factor: float, shift: float) -> Family:
-        if not self.is_log:
-            return Clipped(*self.support)._moved(factor, shift)
-        return NonNegative(high=self.high and factor * self.high, log_shift=factor * self.shift)
+        super().__post_init__()
+        if self.low != 0:
+            raise ValueError("NonNegative starts at 0; give a cap as high=, or use Clipped")
 
 
 @dataclass(frozen=True, repr=False)
@@ -349,41 +363,19 @@ class StudentT(Family):
 
 
 @dataclass(frozen=True, repr=False)
-class LogNormal(Family):
+class LogNormal(_MaybeLog):
     """Positive targets: Gaussian components on log y, whose means and scales are on that scale.
 
     Parameters
     ----------
-    low : float
-        The bound that y stays above. The components are on ``log(y - low)``.
+    low, high : float, optional
+        Each component is truncated to this range.
+    log_shift : float
+        The components are on ``log(y + log_shift)``.
     """
 
-    low: float = 0.0
-
-    def __post_init__(self) -> None:
-        vars(self)["low"] = float(_checks.finite(self.low, "low"))
-
-    @property
-    @override
-    def support(self) -> tuple[float, float]:
-        return self.low, math.inf
-
-    @property
-    @override
-    def shift(self) -> float:
-        return 0 - self.low
-
-    @property
-    @override
-    def is_log(self) -> bool:
-        return True
-
-    @override
-    def standardised(self, center: float, scale: float) -> Family:
-        return Normal()
-
-    def _moved(self, factor: float, shift: float) -> Family:
-        return LogNormal(factor * self.low)
+    _: KW_ONLY
+    log_shift: float = 0.0
 
     def _alternative(self, value: float) -> str:
         return "family='nonnegative'" if value == 0 else "family='normal' or 'student_t'"

@@ -15,7 +15,7 @@ from mixlet._checks import Array, Seed
 from mixlet.data.censoring import ends, exposure_of, without_exposure
 from mixlet.data.labels import as_numbers
 from mixlet.mixture import Mixture
-from mixlet.wrappers import predict_dist
+from mixlet.wrappers import predict_dist, require_exposure
 
 __all__ = ["coverage", "coverage_scorer", "crps", "crps_scorer", "nll", "nll_scorer", "pit"]
 
@@ -96,6 +96,7 @@ class _Scorer:
         if not isinstance(dist, Mixture):  # for a Dask array
             dist = dist.compute()
         exposure = exposure_of(y) if exposure is None else exposure
+        require_exposure(model, exposure)
         dist = dist if exposure is None else dist.with_exposure(exposure)
         return -self.metric(dist, without_exposure(y), sample_weight)
 

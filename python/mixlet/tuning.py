@@ -54,9 +54,10 @@ FULL_AT, ROWS_PER_OUTPUT, GROWTH = 0.85, 5, 3
 # Families. Whole numbers are discrete if half of the rows lie within MOST_STEPS.
 MOST_STEPS = 25
 LEAST_ON_BOUND = 5  # rows on the last value, for it to be a bound; and times those on the next
+LEAST_BEYOND = 4  # rows that a few values' counts foretell past the last, for it to be a bound
 NEAR_ZERO = 2.0  # standard deviations, within which zero bounds a positive target
 DECADES = 30.0  # the 99th percentile over the 1st, from which a logarithmic scale is tried
-AUDITION_EFFORT = 0.5
+AUDITION_EFFORT, MOST_GAIN = 0.5, 20.0  # the second in nats, of one row
 
 # The schedule. At first a member sees effort * max(LEAST_ROWS_SEEN, ROWS_SEEN * sqrt(n)) rows.
 LEAST_ROWS_SEEN, ROWS_SEEN = 40_000, 2000

@@ -1,22 +1,29 @@
 """Reaching a model through scikit-learn's wrappers."""
 
 from collections.abc import Iterator
-from typing import Any
+from contextlib import suppress
+from dataclasses import replace
+from functools import partial
+from typing import Any, cast
 
 import numpy as np
 
-from mixlet.families import LogNormal, NonNegative, Normal
+from mixlet._checks import Array
+from mixlet.families import Clipped, LogNormal
 from mixlet.mixture import Mixture
 
 
-def predict_dist(model: Any, X: Any) -> Mixture:
+def predict_dist(model: Any, X: Any, exposure: Any = None) -> Mixture:
     """Predict distributions with a model, or with a fitted wrapper that ends in one.
 
     Parameters
     ----------
     model : estimator, Network, Pipeline, TransformedTargetRegressor, or a search
-        They may be nested. A target's transform must be affine, or a logarithm.
+        They may be nested. A target's transform must be affine, or a logarithm. After the second,
+        a row whose mean would be beyond its 99.9% quantile has its widest components narrowed.
     X : array_like of shape (n, n_features)
+    exposure : float, or array_like of shape (n,), optional
+        For counts.
 
     Returns
     -------
@@ -34,10 +41,21 @@ def predict_dist(model: Any, X: Any) -> Mixture:
             if transformer is not None and transformer != "passthrough":
                 X = transformer.transform(X)
     dist: Mixture = last.predict_dist(X)
+    if exposure is not None:
+        dist = dist.with_exposure(exposure)
     for wrapper in reversed(wrappers):
         if hasattr(wrapper, "regressor_"):
             dist = _carried_back(dist, wrapper.transformer_)
     return dist
+
+
+def require_exposure(model: Any, exposure: Any) -> None:
+    """Refuse to compare counts with a rate."""
+    if exposure is None and getattr(final_step(model), "has_exposure_", False):
+        raise ValueError(
+            "the model was fitted with exposures, so these counts need theirs. Pass exposure=, or "
+            "for y pass mixlet.exposed(y, exposure), which also goes through searches"
+        )
 
 
 def final_step(model: Any) -> Any:
@@ -65,28 +83,53 @@ def _carried_back(dist: Mixture, transformer: Any) -> Mixture:
         own = np.diagonal(changes, axis1=1, axis2=2)
         rate = np.log(own[2] / own[1] - 1)
         curve = np.expm1(rate * steps[:, None]) / np.expm1(rate)
+        size = own[1] / np.expm1(rate)  # y is size * exp(rate * (u - middle) / unit) + floor
     y, is_apart = np.diag(found[0]), not np.any(changes * (1 - np.eye(L)))
-    if is_apart and np.allclose(own / own[1], steps[:, None], 0, 1e-5):
-        slope = own[-1] / (steps[-1] * unit)
-        return dist.affine(np.squeeze(slope), np.squeeze(y - slope * middle))
-    size = own[1] / np.expm1(rate)  # y is size * exp(rate * (u - middle) / unit) + floor
-    if is_apart and np.allclose(own / own[1], curve, 1e-6, 1e-6) and (size > 0).all():
-        floors = np.where(abs(y - size) < 1e-9 * size, 0, y - size)
-        logs = dist.affine(np.squeeze(rate / unit), np.squeeze(np.log(size) - rate / unit * middle))
-        families = list(map(_exponential, logs.families, floors, strict=False))
-        if None not in families:
-            return logs.with_families(families)
+    with suppress(ValueError):  # from a family that cannot be moved so
+        if is_apart and np.allclose(own / own[1], steps[:, None], 0, 1e-5):
+            slope = own[-1] / (steps[-1] * unit)
+            return _shifted(dist.affine(np.squeeze(slope)), y - slope * middle, abs(own[1]))
+        if is_apart and np.allclose(own / own[1], curve, 1e-6, 1e-6) and (size > 0).all():
+            factor = rate / unit
+            logs = dist.affine(np.squeeze(factor), np.squeeze(np.log(size) - factor * middle))
+            return _shifted(_exponential(logs), y - size, np.minimum(size, 1))
     raise TypeError(
         f"{transformer!r} does not keep {dist.families[0]} a mixture; fit y as it is, or use an "
-        "affine transform, or a logarithm with family='normal'"
+        "affine transform or a logarithm, with family='normal'"
     )
 
 
-def _exponential(family: Any, floor: float) -> Any:
-    """Return the family of ``exp(u) + floor``, if there is one."""
-    if family == Normal():
-        return LogNormal(float(f"{floor:.9g}"))
-    low, high = family.support
-    if family.is_clipped and not family.is_discrete and np.isclose(np.exp(low), -floor, 1e-6, 0):
-        return NonNegative(high=np.exp(high) + floor if high < np.inf else None, log_shift=-floor)
-    return None
+def _exponential(logs: Mixture) -> Mixture:
+    """Return the distribution of ``exp(u)``."""
+    if not all(f.has_normal_kernel and not (f.is_log or f.is_discrete) for f in logs.families):
+        raise ValueError("only a normal has a family for its exponential")
+    families = [
+        (Clipped if f.is_clipped else LogNormal)(
+            *(np.exp(end) or None for end in f.support), log_shift=0.0
+        )
+        for f in logs.families
+    ]
+    dist = logs.with_families(families)
+    # A light, wide component did no harm to u, but can make the mean of exp(u) anything.
+    if logs.n_targets == 1 and (is_wild := ~(dist.mean() <= dist.ppf(0.999))).any():
+        widest = np.where(
+            is_wild, np.ptp(logs.quantiles([0.001, 0.999]), axis=1) / 4 + 1e-9, np.inf
+        )
+        return Mixture(
+            logs.weights, logs.means, np.minimum(logs.scales, widest[:, None]), family=families
+        )
+    return dist
+
+
+def _shifted(dist: Mixture, shifts: Array, sizes: Array) -> Mixture:
+    """Add the (L,) shifts. Bounds are rounded far below `sizes`, so that 0 comes back as 0."""
+    is_log = np.array([family.is_log for family in dist.families])
+    dist, families = dist.affine(shift=np.squeeze(shifts * ~is_log)), []
+    for f, shift, size in zip(dist.families, shifts * is_log, sizes, strict=True):
+        changes = {"low": shift, "high": shift, "log_shift": -shift}
+        given = {name: v for name in changes if (v := getattr(f, name, None)) is not None}
+        digits = 8 - int(np.log10(size))
+        moved = {name: round(float(v + changes[name]), digits) + 0.0 for name, v in given.items()}
+        kind: Any = Clipped if isinstance(f, Clipped) else partial(replace, cast(Any, f))
+        families.append(kind(**moved))
+    return dist.with_families(families)

@@ -105,7 +105,7 @@ def _numbers(given: Given, families: list[Any]) -> Any:
 
 
 def _proposals(lower: Array, upper: Array, weights: Array, is_exposed: bool) -> Proposals:
-    if is_exposed and (Count().holds(lower, upper) | np.isnan(lower)).all():
+    if is_exposed and (Count().holds(lower, upper) | np.isnan(lower) | (weights == 0)).all():
         return {Count(): "the values are counts, with an exposure"}
     return propose(lower, upper, weights)
 
@@ -162,6 +162,6 @@ def _gains(
         is_gap = np.isnan(values["lower"])
         values["lower"][is_gap], values["upper"][is_gap] = -np.inf, np.inf
         logs.append([dist.marginal(j).logpdf(column) for j, column in enumerate(values.T)])
-    gains = np.nan_to_num(np.subtract(logs[1], logs[0])).clip(-tuning.MAX_SCALE, tuning.MAX_SCALE)
+    gains = np.nan_to_num(np.subtract(logs[1], logs[0])).clip(-tuning.MOST_GAIN, tuning.MOST_GAIN)
     mean = np.average(gains, axis=1, weights=judged.counts)
     return np.asarray(mean - gains.std(axis=1) / np.sqrt(len(judged)))

@@ -1,13 +1,14 @@
 """What the members said of the rows that they did not train on."""
 
 from dataclasses import dataclass, replace
+from itertools import chain
 from typing import Any, Self
 
 import numpy as np
 
 from mixlet import tuning
 from mixlet._checks import Array
-from mixlet.data.censoring import exposure_of
+from mixlet.data.censoring import ends, exposure_of
 from mixlet.data.dataset import Dataset
 from mixlet.ensemble.out_of_fold import Choice
 from mixlet.ensemble.schedule import Candidates
@@ -19,7 +20,7 @@ from mixlet.network.network import Network
 
 @dataclass(frozen=True)
 class HeldOut:
-    """It is kept in memory, and never saved.
+    """It is kept in memory and in a pickle, but no model file has it.
 
     Attributes
     ----------
@@ -53,7 +54,7 @@ class HeldOut:
             for is_wide, share in (False, 1 - tuning.WIDE_SHARE), (True, tuning.WIDE_SHARE):
                 widened = trainer.head.widen(reader, choice.widening(is_wide))
                 parts.append((outputs, widened, share * choice.weight))
-        marks = fingerprints(judged.matrix, judged.rows)
+        marks = fingerprints(judged.matrix, judged.rows, judged.values)
         return cls(judged.rows, parts, exposure_of(judged.values), marks), judged
 
     def __getitem__(self, which: Array) -> Self:
@@ -63,6 +64,18 @@ class HeldOut:
             self, rows=self.rows[which], parts=parts, exposure=exposure, marks=self.marks[which]
         )
 
+    def find(self, matrix: Array, y: Array) -> tuple[Array, Array] | None:
+        """If these are training rows, return which have a prediction here, and its place."""
+        marks = fingerprints(matrix, np.arange(len(matrix)), y)
+        _, rows, places = np.intersect1d(
+            _numbered(marks), _numbered(self.marks), return_indices=True
+        )
+        # Where rows often repeat, new ones equal old ones by chance. Only the whole set tells.
+        are_telling = len(np.unique(self.marks)) > 0.9 * len(self.marks)
+        if len(places) < len(self.marks) and not (are_telling and len(rows) > len(matrix) / 2):
+            return None
+        return np.sort(rows), places[np.argsort(rows)]
+
     def answer(self, head: Head, n_threads: int = 1) -> Any:
         """Return the head's answer for those rows."""
         members = [(outputs, net.packed(), weight, None) for outputs, net, weight in self.parts]
@@ -70,12 +83,19 @@ class HeldOut:
         return answer if self.exposure is None else answer.with_exposure(self.exposure)
 
 
-def fingerprints(matrix: Array, rows: Array) -> Array:
-    """Return a hash of each of these rows, to know it again."""
-    marks = np.zeros(len(rows), np.uint64)
-    for start in range(0, matrix.shape[1], 64):
-        block = matrix[rows, start : start + 64].astype(np.float64)
-        bits = np.where(np.isnan(block), np.inf, block + 0.0).view(np.uint64)
-        factors = np.random.default_rng(start).integers(2**63, size=bits.shape[1], dtype=np.uint64)
+def fingerprints(matrix: Array, rows: Array, y: Array) -> Array:
+    """Return a hash of each of these rows with its targets, to know it again."""
+    blocks = (matrix[rows, j : j + 64] for j in range(0, matrix.shape[1], 64))
+    marks, random = np.zeros(len(rows), np.uint64), np.random.default_rng(0)
+    for block in chain(blocks, [ends(y, "y")[0].reshape(len(rows), -1)]):
+        bits = np.where(np.isnan(block), np.inf, block + 0.0).astype(np.float64).view(np.uint64)
+        factors = random.integers(2**63, size=bits.shape[1], dtype=np.uint64)
         marks += np.einsum("nc,c->n", bits ^ (bits >> 32), 2 * factors + 1)
     return marks
+
+
+def _numbered(marks: Array) -> Array:
+    """Make equal marks differ by how many came before."""
+    order = np.argsort(marks, kind="stable")
+    n_before = np.arange(len(marks)) - np.searchsorted(marks[order], marks[order])
+    return np.asarray(marks + n_before.astype(np.uint64)[np.argsort(order)])

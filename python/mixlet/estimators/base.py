@@ -262,7 +262,7 @@ class NetEstimator(BaseEstimator):
         ----------
         language : {"c", "python", "r"}
         prefix : str
-            It starts the name of the C function.
+            It starts the names of the C functions.
 
         Returns
         -------
@@ -274,7 +274,7 @@ class NetEstimator(BaseEstimator):
         language, program, families = (
             text.language(language),
             self._program(),
-            getattr(self._model.head, "families", ()),
+            self._model.families,
         )
         queries = Queries.of(program, families) if families else None
         if language == "c":
@@ -292,7 +292,7 @@ class NetEstimator(BaseEstimator):
         """
         from mixlet.export import onnx_graph, queries
 
-        program, families = self._program(), getattr(self._model.head, "families", ())
+        program, families = self._program(), self._model.families
         return onnx_graph.model([queries.with_mean(program, families) if families else program])
 
     def __sklearn_tags__(self) -> Any:

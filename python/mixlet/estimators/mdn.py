@@ -24,6 +24,7 @@ from mixlet.model import conformal, worlds
 from mixlet.model.model import Model
 from mixlet.network.dask_arrays import lazy_on_dask
 from mixlet.solvers import Solver
+from mixlet.wrappers import require_exposure
 
 
 class MDNRegressor(MultiOutputMixin, RegressorMixin, NetEstimator):
@@ -52,6 +53,7 @@ class MDNRegressor(MultiOutputMixin, RegressorMixin, NetEstimator):
     {SHARED_DOC}
     family_ : list of Family
         What was used for each target.
+    has_exposure_ : bool
     held_out_dist_ : Mixture
         A row for each of `held_out_rows_`, from members that did not train on it. It is not saved.
     """
@@ -133,7 +135,12 @@ class MDNRegressor(MultiOutputMixin, RegressorMixin, NetEstimator):
     @property
     def family_(self) -> list[Family]:
         """The family of each target."""
-        return list(cast(Densities, self._model.head).families)
+        return list(self._model.families)
+
+    @property
+    def has_exposure_(self) -> bool:
+        """Whether it was fitted with exposures."""
+        return cast(Densities, self._model.head).has_exposure
 
     @property
     def held_out_dist_(self) -> Mixture:
@@ -293,8 +300,8 @@ class MDNRegressor(MultiOutputMixin, RegressorMixin, NetEstimator):
         self
         """
         require_same_order(X, y, ("X", "y"))
-        dist = self.predict_dist(X, exposure)
-        values = _checks.finite(as_numbers(y, dist.families), "y")
+        y, exposure = self._counts(y, exposure)
+        dist, values = self.predict_dist(X, exposure), _checks.finite(y, "y")
         if values.shape[:1] != (len(dist),):
             raise ValueError(f"X has {len(dist)} rows, but y has shape {values.shape}")
         scores = np.sort(conformal.scores(dist, values), axis=0)
@@ -403,8 +410,7 @@ class MDNRegressor(MultiOutputMixin, RegressorMixin, NetEstimator):
         -------
         float
         """
-        exposure = exposure_of(y) if exposure is None else exposure
-        y = as_numbers(without_exposure(y), self.family_)
+        y, exposure = self._counts(y, exposure)
         values = y if is_censored(y) else _checks.floats(y, "y")
         if len(self.family_) == 1:  # here, so that an error names the right row
             _checks.not_nan(ends(values, "y")[0], "y")
@@ -412,6 +418,12 @@ class MDNRegressor(MultiOutputMixin, RegressorMixin, NetEstimator):
             X, exposure, lambda dist, rows: [metrics.log_scores(dist, values[rows])], values
         )
         return metrics.average(logs, sample_weight)
+
+    def _counts(self, y: Any, exposure: Any) -> tuple[Any, Any]:
+        """Return targets as numbers, and their exposures from either argument."""
+        exposure = exposure_of(y) if exposure is None else exposure
+        require_exposure(self, exposure)
+        return as_numbers(without_exposure(y), self.family_), exposure
 
     def _ask(
         self,

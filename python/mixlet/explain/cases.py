@@ -6,15 +6,25 @@ from typing import Any, Self
 import numpy as np
 from sklearn.inspection import permutation_importance
 
-from mixlet import _checks, _threads, metrics
+from mixlet import _checks, metrics
 from mixlet._checks import Array
 from mixlet.data.censoring import is_censored
+from mixlet.data.labels import as_numbers
 from mixlet.ensemble.held_out import HeldOut
 from mixlet.heads.classes import Classes
+from mixlet.heads.points import as_columns
 from mixlet.mixture import Mixture
 from mixlet.model.model import Model
 
 _MOST_SHUFFLED, _FEWEST_ROWS = 30_000, 100  # rows that are predicted for all columns, and for each
+
+
+def read_targets(model: Model, y: Any) -> Array:
+    """Return the (n, n_targets) numbers or intervals, or the (n,) numbers of classes."""
+    if isinstance(model.head, Classes):
+        return model.head.numbers(y, "y")
+    y = as_numbers(y, model.families)
+    return as_columns(y if is_censored(y) else _checks.floats(y, "y"), "y", len(model.targets))
 
 
 @dataclass(frozen=True)
@@ -39,25 +49,9 @@ class Cases:
     n_threads: int
     answer: Any = None
 
-    @classmethod
-    def read(
-        cls,
-        model: Model,
-        matrix: Array,
-        y: Any,
-        rows: Array,
-        exposure: Array | None,
-        n_threads: int | None,
-    ) -> Self:
-        """Take these rows of y, and predict them."""
-        if isinstance(model.head, Classes):
-            values = model.head.numbers(y, "y")[rows]
-        else:
-            values = (y if is_censored(y) else _checks.floats(y, "y"))[rows].reshape(len(rows), -1)
-            if values.shape[1] != len(model.targets):
-                raise ValueError(f"y has {values.shape[1]} targets, not {len(model.targets)}")
-        cases = cls(model, matrix, values, rows, exposure, _threads.count(n_threads))
-        return replace(cases, answer=cases._predict(matrix))
+    def predicted(self) -> Self:
+        """Return them with the model's predictions."""
+        return replace(self, answer=self._predict(self.matrix))
 
     def with_held_out(self, held_out: HeldOut) -> Self:
         """Return them with these predictions, and where they have none with those exposures."""

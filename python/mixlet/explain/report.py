@@ -9,16 +9,17 @@ from typing import Any
 import numpy as np
 from matplotlib.figure import Figure
 
+from mixlet import _threads
 from mixlet.data.censoring import exposure_of, without_exposure
-from mixlet.data.labels import as_numbers
 from mixlet.data.table import require_same_order
-from mixlet.ensemble.held_out import HeldOut, fingerprints
+from mixlet.ensemble.held_out import HeldOut
 from mixlet.explain import figures
-from mixlet.explain.cases import Cases
+from mixlet.explain.cases import Cases, read_targets
 from mixlet.explain.markup import Html, html
 from mixlet.explain.summary import as_html, score_sections
 from mixlet.files.atomic import write_atomically
 from mixlet.model.model import Model
+from mixlet.wrappers import require_exposure
 
 _MOST_ROWS, _MOST_TARGETS, _MOST_COLUMNS = 3000, 4, 15  # that are drawn
 _HELD_OUT = "Held-out rows were kept out of training, so they show how it does on new data. "
@@ -90,35 +91,23 @@ def _cases(estimator: Any, X: Any, y: Any, held_out: HeldOut | None) -> tuple[Ca
     require_same_order(X, y, ("X", "y"))
     if np.shape(y)[:1] != (len(matrix),):
         raise ValueError(f"X has {len(matrix)} rows, but y has shape {np.shape(y)}")
-    rows, places = np.arange(len(matrix)), None
-    if held_out is not None:
-        marks, order = fingerprints(matrix, rows), np.argsort(held_out.marks, kind="stable")
-        nearest = order[
-            np.searchsorted(held_out.marks, marks, sorter=order).clip(max=len(order) - 1)
-        ]
-        is_known = held_out.marks[nearest] == marks
-        # Some new rows may equal old ones by chance; most of either set do not.
-        if is_known.mean() > 0.5 or np.isin(held_out.marks, marks).all():
-            rows, places = rows[is_known], nearest[is_known]
+    values, exposure = read_targets(model, without_exposure(y)), exposure_of(y)
+    found = held_out.find(matrix, values) if held_out else None
+    if found is None:
+        require_exposure(estimator, exposure)
+    rows = np.arange(len(matrix)) if found is None else found[0]
     chosen = np.sort(np.random.default_rng(0).permutation(len(rows))[:_MOST_ROWS])
-    rows, exposure = rows[chosen], exposure_of(y)
-    values = as_numbers(without_exposure(y), getattr(model.head, "families", ()))
-    cases = Cases.read(
-        model,
-        matrix[rows],
-        values,
-        rows,
-        None if exposure is None else exposure[rows],
-        estimator.n_threads,
-    )
+    rows, n_threads = rows[chosen], _threads.count(estimator.n_threads)
+    exposure = None if exposure is None else exposure[rows]
+    cases = Cases(model, matrix[rows], values[rows], rows, exposure, n_threads)
     shown = f"The pictures show {len(rows):,} of the {len(matrix):,} rows given"
-    if held_out is not None and places is not None:
-        cases = cases.with_held_out(held_out[places[chosen]])
+    if held_out and found:
+        cases = cases.with_held_out(held_out[found[1][chosen]])
         return cases, f"{shown}. They are training rows, so each has its held-out prediction."
     doubt = " If the model was trained on them, they look better than new rows would." * (
         held_out is None
     )
-    return cases, f"{shown}.{doubt}"
+    return cases.predicted(), f"{shown}.{doubt}"
 
 
 def _pictures(

@@ -22,12 +22,17 @@ def means(family: Family, center: Vector, scale: Vector) -> Vector:
         return _rounded_means(family, center, scale)
     if family.is_clipped:
         return _clipped_means(family, center, scale)
-    if family.is_log:
-        return (center + scale * scale * 0.5).apply("exp") - family.shift
+    log_mean = center + scale * scale * 0.5
     if family.has_dof or family.is_gaussian:
-        return center
+        return log_mean.apply("exp") - family.shift if family.is_log else center
     a, b = (_standard(center, scale, end) for end in family.bounds)
     nearest = _nearest(a, b)
+    if family.is_log:
+        moved = _nearest(a - scale, b - scale)
+        share = _mass(a - scale, b - scale, moved) / _mass(a, b, nearest)
+        return (log_mean + (nearest - moved) * (nearest + moved) * 0.5).apply(
+            "exp"
+        ) * share - family.shift
     heights = (_bell(a, nearest) - _bell(b, nearest)) * (2 * math.pi) ** -0.5
     return (center + scale * heights / _mass(a, b, nearest)).clip(
         *np.clip(family.bounds, -1e300, 1e300)

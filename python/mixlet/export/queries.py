@@ -88,7 +88,7 @@ class _Target:
 
     def halving(self, level: Vector, answer: Vector, low: Vector, high: Vector) -> Vector:
         """Halve the range of t, which starts at -1 and 1, and whose `_value` rises with it."""
-        low, high = low - 1, high + 1
+        low, high = low.apply("if_equal", high, -1, low), low.apply("if_equal", high, 1, high)
         middle = (low + high) * 0.5
         reached = self._cdf(self._value(middle))
         low, high = (
@@ -102,7 +102,7 @@ class _Target:
             answer = self._floor(answer)
         else:
             answer = self._value(low).apply("if_less", least, least, answer)
-        return join([answer.clip(least, most), low + 1, high - 1])
+        return join([answer.clip(least, most), low, high])
 
     def _cdf(self, y: Vector) -> Vector:
         family, (least, most) = self.family, np.clip(self.family.support, -1e300, 1e300)

@@ -1,6 +1,7 @@
 """A program as a Python or R function of a matrix of rows, in float64."""
 
 import math
+from itertools import batched
 
 from mixlet._checks import Array
 from mixlet.export.operations import Program, Vector
@@ -40,6 +41,7 @@ _FORMULAS = {  # (Python, R)
     ),
 }
 
+_R_LINE = 2000  # characters; Rscript parses a statement again at each of its lines
 _READERS = (
     """
 
@@ -119,9 +121,7 @@ def source_text(model: Program, language: str, queries: Queries | None = None) -
         functions.append(
             _QUERIES[script.is_r].format(names=names, L=L, columns=columns, n=N_HALVINGS)
         )
-    if (
-        script.is_r
-    ):  # Rscript parses a statement again at each of its lines, so constants stand alone
+    if script.is_r:
         return "\n".join(["mixlet_constants <- new.env()", *functions, *script.constants]) + "\n"
     imports = [
         "import numpy as np",
@@ -154,7 +154,12 @@ class _Script:
             results = ", ".join(f"{output} = {_r_result(v, shape)}" for output, v, shape in outputs)
             # eval() hides the body from the slow byte compiler.
             head = f"{name} <- local(envir = mixlet_constants, function(X) eval(expression({{"
-            return [head, *(f"  {line}" for line in body), f"  list({results})", "})))"]
+            return [
+                head,
+                *(f"  {'; '.join(some)}" for some in batched(body, 20, strict=False)),
+                f"  list({results})",
+                "})))",
+            ]
         results = ", ".join(
             f'"{output}": {v}.T.reshape({(-1, *shape)})' for output, v, shape in outputs
         )
@@ -171,7 +176,7 @@ class _Script:
             return numbers(array)[0]
         if (key := (array.dtype.name, array.tobytes())) not in self._known:
             name = self._known[key] = f"c{len(self.constants)}"
-            digits = wrapped(numbers(array), " ")
+            digits = wrapped(numbers(array), " ", _R_LINE if self.is_r else 100)
             # As text, since both languages are slow to parse a long list of literals.
             self.constants.append(
                 f'mixlet_constants${name} <- scan(quiet = TRUE, text = "\n{digits}")'

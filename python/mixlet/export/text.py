@@ -36,11 +36,11 @@ def numbers(array: Array, suffix: str = "") -> list[str]:
     return [repr(value) for value in array.ravel().tolist()]
 
 
-def wrapped(items: list[str], separator: str = ", ") -> str:
+def wrapped(items: list[str], separator: str = ", ", width: int = 100) -> str:
     """Return the items as indented lines."""
     return textwrap.fill(
         separator.join(items),
-        100,
+        width,
         initial_indent="  ",
         subsequent_indent="  ",
         break_on_hyphens=False,

@@ -43,6 +43,7 @@ class Densities(Head):
     tail : Tail or None
     tilts : ndarray of shape (n_targets,) or None
         As for `Pooling`.
+    has_exposure : bool
     """
 
     loss: MixtureNLL
@@ -50,9 +51,18 @@ class Densities(Head):
     reasons: tuple[str, ...] = ()
     tail: Tail | None = None
     tilts: Array | None = None
+    has_exposure: bool = False
     survey: Any = field(default=None, repr=False, metadata={"is_saved": False})
 
     widenings: ClassVar[tuple[float, float]] = (-1.5, 2.5)
+
+    def __post_init__(self) -> None:
+        super().__post_init__()  # a head can also come from a file
+        tilts = self.center if self.tilts is None else self.tilts
+        if not (
+            tilts.shape == self.center.shape == (len(self.families),) and np.isfinite(tilts).all()
+        ):
+            raise ValueError("the targets' families and units do not fit together")
 
     @classmethod
     def fit(
@@ -65,11 +75,13 @@ class Densities(Head):
         min_scale: Any,
     ) -> Self:
         """Describe the training targets. What is None is chosen from them."""
-        targets = Targets.read(y, "y", families)
+        targets = Targets.read(y, "y", families, data.counts)
         loss, center, scale, survey, tail = describe(
             targets, data, n_components, covariance, min_scale
         )
-        return cls(loss, center, scale, families, tail=tail, survey=survey)
+        return cls(
+            loss, center, scale, families, (), tail, None, targets.exposure is not None, survey
+        )
 
     def encode(self, y: Any, name: str, data: Dataset) -> Dataset:
         """Return the rows with their standardised targets, but for the far ones."""
@@ -82,7 +94,7 @@ class Densities(Head):
 
     def standardised(self, y: Any, name: str, data: Dataset) -> tuple[Array, Array]:
         """Return the targets that the networks learn, and which (n,) rows are far."""
-        given = Targets.read(y, name, self.families)
+        given = Targets.read(y, name, self.families, data.counts)
         lower, upper = (to_working(self.families, end) for end in (given.lower, given.upper))
         radii = np.zeros(lower.shape)
         for j, family in enumerate(self.families):
@@ -124,9 +136,10 @@ class Densities(Head):
         for spike in self.survey.spikes[: self.loss.n_components // 3]:
             pinned.append(next(k for k in np.argsort(abs(means - spike)) if k not in pinned))
             means[pinned[-1]], scales[pinned[-1]] = spike, tuning.TIE_RADIUS / 5
+        is_exact = not is_censored(data.targets) and not np.isnan(data.targets).any()
         survey = replace(
             self.survey,
-            is_regression=self.survey.is_regression and np.equal(*ends(data.targets, "y")).all(),
+            is_regression=self.survey.is_regression and is_exact,
             start=(np.sqrt(clusters.weights), means, scales),
             pinned=np.array(pinned, int),
         )

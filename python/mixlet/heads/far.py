@@ -101,10 +101,12 @@ def _component(
     """Return the standardised centre and scale that have the mean of these values."""
     if not (is_far := ~np.isnan(values)).any():
         return 0.0, 1.0
-    values, weights = values[is_far], weights[is_far]
+    mean = np.average(values[is_far].clip(-1e300, 1e300), weights=weights[is_far] / weights.sum())
+    # Each keeps three digits, so that no row's own target is in the model.
     if family.is_log or family.is_count:
-        mean = np.log(np.average(values, weights=weights) + family.shift)
-        mean -= family.is_log * tuning.TAIL_WIDTH**2 / 2
-        return (min(mean - center, 100)) / scale, tuning.TAIL_WIDTH / scale
-    mean = np.average(((values - center) / scale).clip(-1e15, 1e15), weights=weights)
+        mean = (
+            np.log(float(f"{mean + family.shift:.3g}")) - family.is_log * tuning.TAIL_WIDTH**2 / 2
+        )
+        return min(mean - center, 100) / scale, tuning.TAIL_WIDTH / scale
+    mean = float(f"{np.clip(mean - center, -1e15 * scale, 1e15 * scale) / scale:.3g}")
     return mean, 1 + tuning.TAIL_WIDTH * abs(mean)

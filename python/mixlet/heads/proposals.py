@@ -15,15 +15,16 @@ from mixlet.heads.bulk import quantiles
 type Proposals = dict[Family, str]
 
 
-def for_levels(levels: list[Any]) -> Integer:
-    """Return the family of an ordered categorical. Whole numbers stand for themselves."""
+def for_levels(levels: list[Any]) -> Integer | str:
+    """Return the family of an ordered categorical. Numbers stand for themselves."""
     if len(levels) < 2:
         raise ValueError(f"y has the one category {levels}; an order needs two")
-    if all(
-        isinstance(v, int | float) and float(v).is_integer() for v in levels
-    ) and levels == sorted(levels):
-        return Integer(levels[0], levels[-1], _common_step(np.array(levels)))
-    return Integer(0, len(levels) - 1, labels=tuple(levels))
+    if not all(isinstance(level, int | float) for level in levels):
+        return Integer(0, len(levels) - 1, labels=tuple(levels))
+    values = np.sort(np.array(levels, float))
+    step = np.diff(values).min()
+    is_even = Integer(values[0], step=step).holds(values, values).all()
+    return Integer(values[0], values[-1], step) if is_even else "auto"
 
 
 def propose(lower: Array, upper: Array, weights: Array) -> Proposals:
@@ -63,9 +64,10 @@ def _discrete(values: Array, counts: Array) -> Proposals:
     is_short = values[-1] - values[0] <= tuning.FEW_LABELS * step
     if values[0] >= 0:
         low = values[0] % step
-    if _is_piled(counts, counts.sum()) or (is_short and counts[0] >= tuning.LEAST_ON_BOUND):
+    is_from_one = values[0] == step and counts[0] >= tuning.LEAST_ON_BOUND
+    if _is_piled(counts, counts.sum()) or (is_short and (is_from_one or _stops_short(counts))):
         low = values[0]
-    if _is_piled(counts[::-1], counts.sum()) or (is_short and counts[-1] >= tuning.LEAST_ON_BOUND):
+    if _is_piled(counts[::-1], counts.sum()) or (is_short and _stops_short(counts[::-1])):
         high = values[-1]
     origin = values[0] % step if low is None and high is None else 0.0
     family = Integer(low, high, step, origin=float(origin))
@@ -91,6 +93,11 @@ def _is_piled(counts: Array, total: float) -> bool:
     """Return whether far more rows have the first value than any of the next few."""
     least = max(tuning.LEAST_ON_BOUND, total / 100, tuning.LEAST_ON_BOUND * counts[1:4].max())
     return bool(counts[0] >= least)
+
+
+def _stops_short(counts: Array) -> bool:
+    """Return whether several rows would lie before the first value, if the counts went on."""
+    return bool(counts[0] ** 2 / (counts[0] / 2 + counts[1]) >= tuning.LEAST_BEYOND)
 
 
 def _common_step(values: Array) -> int:

@@ -27,11 +27,19 @@ class Targets:
     families: tuple[Family, ...]
 
     @classmethod
-    def read(cls, y: Any, name: str, families: tuple[Family, ...]) -> Targets:
-        """Check them against the families."""
+    def read(cls, y: Any, name: str, families: tuple[Family, ...], counts: Array) -> Targets:
+        """Check them against the families. A row of no weight becomes a copy of another."""
         lower, upper = checked_ends(y, name, len(families))
+        exposure = exposure_of(y)
+        if not counts.all():
+            rows = np.where(counts > 0, np.arange(len(counts)), counts.argmax())
+            lower, upper, exposure = (
+                lower[rows],
+                upper[rows],
+                None if exposure is None else exposure[rows],
+            )
         require_support(families, lower, upper, name)
-        if (exposure := exposure_of(y)) is not None:
+        if exposure is not None:
             require_counts(families)
             is_possible = (exposure > 1e-30) | ~(lower[:, count_places(families)] > 0).any(axis=1)
             _checks.require_all(

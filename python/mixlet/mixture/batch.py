@@ -217,6 +217,8 @@ class MixtureBatch:
             given.weights, given.means, given.scales, None, given.families, given.dof
         )
         given.core()  # it checks the shapes
+        if given.factors is not None:
+            _checks.finite(given.factors, "factors")
         given = replace(given, ripple=_checks.number(given.ripple, "ripple"))
         return cls.from_parameters(given).with_families(given.families).with_names(given.names)
 

@@ -93,7 +93,7 @@ class Mixture(MixtureBatch):
         """Return the (n,) probabilities of being below a value, and of being at most that.
 
         They differ at a point mass, and for a censored value. A value that many of the rows share
-        stands for a short interval, as it does in training. An unmeasured target gives NaN.
+        stands for a short interval, in case it has a spike. An unmeasured target gives NaN.
         """
         lower, upper = self._ends(y)
         is_gap, radii = self._squeeze(np.isnan(lower))[:, 0], np.zeros(lower.shape)

@@ -218,6 +218,7 @@ class Parameters:
             parts[0].families,
             np.concatenate(dofs, axis) if dofs else None,
             factors,
+            n_threads=parts[0].n_threads,
             ripple=max(part.ripple for part in parts),
             names=parts[0].names,
         )

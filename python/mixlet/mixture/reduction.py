@@ -41,7 +41,7 @@ def reduced(given: Parameters, k: int) -> Parameters:
     if given.factors is not None:
         matrices = total(shares[..., None] * (spreads + offsets[..., None] * offsets[:, :, None]))
         merged = Parameters.checked(weights, mean, None, matrices, given.families, None)
-        return replace(merged, names=given.names)
+        return replace(merged, names=given.names, n_threads=given.n_threads)
 
     variance = total(shares * (variances + offsets**2))
     is_periodic = [family.is_periodic for family in given.families]

@@ -13,7 +13,9 @@ from mixlet._checks import Array
 from mixlet._plain import Plain
 from mixlet.data.rows import Features
 from mixlet.data.schema import Schema
+from mixlet.families import Family
 from mixlet.heads.base import Head
+from mixlet.heads.densities import Densities
 from mixlet.model.doubt import Doubt
 from mixlet.model.scores import Scores
 from mixlet.model.worlds import Sharing
@@ -134,6 +136,11 @@ class Model(Plain):
     def weights(self) -> Array:
         """(n_members,) The members' shares."""
         return np.array([member.weight for member in self.members])
+
+    @property
+    def families(self) -> tuple[Family, ...]:
+        """Each target's, or none if the answer is no mixture."""
+        return self.head.families if isinstance(self.head, Densities) else ()
 
     @property
     def targets(self) -> list[str]:

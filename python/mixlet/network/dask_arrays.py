@@ -2,6 +2,7 @@
 
 import copy
 import functools
+import inspect
 import operator
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, cast
@@ -37,11 +38,22 @@ def _by_chunk(model: Any, name: str, X: Any, arguments: Any, options: Any) -> An
     import dask
     import dask.array
 
-    example = _call(model, name, np.zeros((0, *X.shape[1:])), arguments, options)
+    options = inspect.signature(getattr(model, name)).bind(X, *arguments, **options).arguments
+    del options["X"]
+    exposures = None
+    if np.ndim(options.get("exposure")):  # the one other argument with a value for each row
+        X = X.copy().compute_chunk_sizes() if np.isnan(X.shape[0]) else X
+        exposures = _chunks(dask.array.asarray(options.pop("exposure")).rechunk({0: X.chunks[0]}))
+    example = _call(model, name, np.zeros((0, *X.shape[1:])), options)
     shared = dask.delayed(model, traverse=False)
     parts = [
-        (n, dask.delayed(_call)(shared, name, chunk, arguments, options))
-        for n, chunk in zip(X.chunks[0], _chunks(X), strict=True)
+        (
+            n,
+            dask.delayed(_call)(
+                shared, name, chunk, options | ({"exposure": exposures[i]} if exposures else {})
+            ),
+        )
+        for i, (n, chunk) in enumerate(zip(X.chunks[0], _chunks(X), strict=True))
     ]
     if isinstance(example, Mixture):
         return dask.delayed(Mixture.concatenate)([part for _, part in parts])
@@ -58,13 +70,13 @@ def _by_chunk(model: Any, name: str, X: Any, arguments: Any, options: Any) -> An
     return array(example, lambda part: part)
 
 
-def _call(model: Any, name: str, X: Array, arguments: Any, options: Any) -> Any:
+def _call(model: Any, name: str, X: Array, options: Any) -> Any:
     """Call a method on a chunk, which a filter may have left with no rows."""
     if len(X):
-        return getattr(model, name)(X, *arguments, **options)
+        return getattr(model, name)(X, **options)
     # A gap suits every column of an estimator, and a network takes none.
     row = np.full((1, *X.shape[1:]), np.nan if hasattr(model, "model_") else 0.0)
-    example = _call(model, name, row, arguments, options)
+    example = _call(model, name, row, {k: v for k, v in options.items() if k != "exposure"})
     return tuple(part[:0] for part in example) if isinstance(example, tuple) else example[:0]
 
 
