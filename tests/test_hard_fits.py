@@ -58,7 +58,7 @@ def test_wild_values_and_far_inputs(clean_score):
     assert model.score(X_TEST, Y_TEST) > clean_score - 0.04
     assert rmse(model.predict(X_TEST, "median"), Y_TEST) < 0.22
     far = model.predict_dist([[1e300, -1e300], [-1e6, 0], [50, 50]])
-    assert np.all(np.diff(far.std()) <= 0)
+    assert np.all(np.diff(np.ptp(far.interval(), axis=0)) <= 0)
     assert np.isfinite([far.mean(), far.std(), far.mode(), far.logpdf(0), *far.interval()]).all()
 
 
