@@ -1,5 +1,6 @@
 """Small fitted models of every kind. Run this file to write a new format's fixtures."""
 
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 from unittest import mock
@@ -92,6 +93,14 @@ def _amounts():
         return _fit(mx.MDNRegressor, y, family=mx.families.Normal(0), n_components=2)
 
 
+def _lowered():
+    """Logarithmic scales, with tops so low that they hold many components down."""
+    model = _fit(mx.MDNRegressor, _MASSES[:, [0, 5]], family=["count", "lognormal"], n_components=3)
+    head = model.model_.head
+    model.model_ = replace(model.model_, head=replace(head, tops=head.center + 0.2))
+    return model
+
+
 MAKERS = {
     "simple": lambda: _fit(mx.MDNRegressor, _Y[:, 0], hidden=None, solver=None, n_components=2),
     "periodic": lambda: _wide(mx.MDNRegressor, "periodic", _Z),
@@ -102,6 +111,7 @@ MAKERS = {
     "families": lambda: _fit(mx.MDNRegressor, abs(_Y) % 4, family=_FAMILIES, n_components=2),
     "masses": lambda: _fit(mx.MDNRegressor, _MASSES, family=_WITH_MASSES, n_components=2),
     "amounts": _amounts,
+    "lowered": _lowered,
     "regressor": lambda: _fit(mx.NetRegressor, _Y[:, :2], activation="relu"),
     "classifier": lambda: _fit(mx.NetClassifier, np.array(AWKWARD_NAMES)[np.arange(120) % 7]),
 }

@@ -1,5 +1,6 @@
 """Default fits of counts, zeros, ratings and costs, against their oracles."""
 
+from dataclasses import replace
 from functools import partial
 
 import dask.array as da
@@ -186,6 +187,25 @@ def test_five_decades():
     coverages = np.bincount(decade, (lower < y) & (y < upper)) / np.bincount(decade)
     assert coverages.min() > 0.85 and coverages.max() < 0.95
     assert np.quantile((upper - lower) / 10 ** X[:, 0], 0.99) < 2 * 0.33
+
+
+def test_idle_components_do_not_swamp_a_logarithms_mean():
+    X = np.random.default_rng(0).uniform(size=(300, 3))
+    model = mx.MDNRegressor(family="lognormal", random_state=0, effort=0.25)
+    y = np.exp(6 * X[:, 0]) * np.random.default_rng(1).lognormal(0, 0.05, 300)
+    model.fit(X, y)
+    # The trend goes on far above the largest target.
+    lower, upper = model.predict_interval([[2, 0.5, 0.5]])
+    assert lower < np.exp(12) < upper
+
+    member = model.members_[0]
+    net, weights = member.network, member.network.weights.copy()
+    for group, bias in ("logits", -14), ("means", 20), ("log_scales", 9):
+        weights[net.topology.offsets[net.topology.outputs[net.loss.outputs_of(group)]][0]] = bias
+    members = [replace(member, network=net.copy(weights=weights)), *model.members_[1:]]
+    model.model_ = replace(model.model_, members=members)
+    dist = model.predict_dist(X)
+    assert np.median(abs(dist.mean() / y - 1)) < 0.1 and np.median(dist.std()) < y.std() / 5
 
 
 @pytest.mark.parametrize("family", ["auto", "normal"])

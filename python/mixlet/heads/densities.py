@@ -41,7 +41,7 @@ class Densities(Head):
     reasons : tuple of str
         For those.
     tail : Tail or None
-    tilts : ndarray of shape (n_targets,) or None
+    tilts, tops : ndarray of shape (n_targets,) or None
         As for `Pooling`.
     has_exposure : bool
     """
@@ -51,6 +51,7 @@ class Densities(Head):
     reasons: tuple[str, ...] = ()
     tail: Tail | None = None
     tilts: Array | None = None
+    tops: Array | None = None
     has_exposure: bool = False
     survey: Any = field(default=None, repr=False, metadata={"is_saved": False})
 
@@ -58,9 +59,11 @@ class Densities(Head):
 
     def __post_init__(self) -> None:
         super().__post_init__()  # a head can also come from a file
-        tilts = self.center if self.tilts is None else self.tilts
+        tilts, tops = (self.center if one is None else one for one in (self.tilts, self.tops))
         if not (
-            tilts.shape == self.center.shape == (len(self.families),) and np.isfinite(tilts).all()
+            tilts.shape == tops.shape == self.center.shape == (len(self.families),)
+            and np.isfinite(tilts).all()
+            and np.all(tops > -np.inf)
         ):
             raise ValueError("the targets' families and units do not fit together")
 
@@ -79,9 +82,8 @@ class Densities(Head):
         loss, center, scale, survey, tail = describe(
             targets, data, n_components, covariance, min_scale
         )
-        return cls(
-            loss, center, scale, families, (), tail, None, targets.exposure is not None, survey
-        )
+        tops, has_exposure = targets.tops(center), targets.exposure is not None
+        return cls(loss, center, scale, families, (), tail, None, tops, has_exposure, survey)
 
     def encode(self, y: Any, name: str, data: Dataset) -> Dataset:
         """Return the rows with their standardised targets, but for the far ones."""
@@ -172,7 +174,7 @@ class Densities(Head):
         weights = some.counts[:, None] * ~np.isnan(ends(some.values, "y")[0].reshape(len(some), -1))
         if (exposure := exposure_of(some.values)) is not None:
             weights[:, count_places(self.families)] *= exposure[:, None]
-        tilts = replace(self.pooling, tail=None).tilts_for(
+        tilts = self.pooling.tilts_for(
             members, weights, np.where(is_summed, wanted, np.nan), n_threads
         )
         return replace(self, tilts=tilts)
@@ -262,6 +264,7 @@ class Densities(Head):
             self.loss.units(self.center, self.scale, self.families),
             self.tail,
             self.tilts,
+            self.tops,
         )
 
     def answer(

@@ -18,25 +18,31 @@ from mixlet.mixture import Mixture
 
 @dataclass(frozen=True, eq=False)
 class Pooling:
-    """The members' components are put side by side, tilted, widened by doubt, and given a tail.
+    """The members' components are put side by side, moved, widened by doubt, and given a tail.
 
     Attributes
     ----------
     tilts : ndarray of shape (n_targets,) or None
         Each component's centre moves by so many of its own scales, or a count's by so much. That
         makes the means add up at the least cost to the likelihood: a sharp component hardly moves.
+    tops : ndarray of shape (n_targets,) or None
+        First, a component that reaches above these moves down. The likelihood cannot see where one
+        of next to no weight goes, but on a logarithmic scale it would swamp the mean. They rise
+        with a row's doubt, so that a trend can go on.
     """
 
     loss: MixtureNLL
     units: Units
     tail: Tail | None
     tilts: Array | None
+    tops: Array | None
 
     def mixture(
         self, members: Sequence[_core.Member], n_threads: int, spread: Array | None
     ) -> Mixture:
         """Return the answer, less sure by the (n,) spread."""
-        table = self._table(members, n_threads)
+        table = self.loss.table(self._with_tail(members), self.units, n_threads)
+        self._move(table, len(members), spread)
         self._widen(table, len(members), spread)
         return self.loss.mixture_of(table, self.units.families, n_threads, tuning.RIPPLE)
 
@@ -44,10 +50,10 @@ class Pooling:
         self, members: Sequence[_core.Member], weights: Array, totals: Array, n_threads: int
     ) -> Array:
         """Return the tilts that give the means, with (n, L) weights, these (L,) totals or NaN."""
-        plain = replace(self, tilts=None)._table(members, n_threads)
+        plain = self.loss.table(members, self.units, n_threads)
 
         def misses(tilts: Array) -> Array:
-            table = replace(self, tilts=tilts)._tilted(plain.copy(order="K"), plain.shape[1])
+            replace(self, tilts=tilts)._move(table := plain.copy(order="K"), len(members), None)
             means = self.loss.mixture_of(table, self.units.families, n_threads).mean()
             return np.nan_to_num(np.sum(weights * means.reshape(weights.shape), axis=0) - totals)
 
@@ -69,10 +75,11 @@ class Pooling:
         level: float | None,
     ) -> tuple[Array, Array]:
         """Return the (n, L, n_columns) derivatives by the columns, and the (n, L) by the spread."""
-        loss, table = self.loss, self._table(members, n_threads)
+        loss, table = self.loss, self.loss.table(self._with_tail(members), self.units, n_threads)
+        n_own, of_scales = len(members) * loss.n_components, slice(1, 1 + loss.n_scales)
+        is_lowered = self._move(table, len(members), spread)
         rows, added, slopes = self._widen(table, len(members), spread)
         dist = loss.mixture_of(table, self.units.families, n_threads)
-        n_own, of_scales = len(members) * loss.n_components, slice(1, 1 + loss.n_scales)
         share_added = (added / table[rows, :n_own, of_scales]).transpose(2, 0, 1)
         by_columns, by_spread = [], np.zeros((len(table), loss.n_targets))
         weighted = self._with_tail(members)[: len(members)]
@@ -81,9 +88,10 @@ class Pooling:
             by_scales = by_table[of_scales, rows]
             by_spread[rows, j] = np.einsum("snk,nks->n", by_scales * share_added, slopes)
             by_table[of_scales, rows] = by_scales * np.sqrt(np.maximum(1 - share_added**2, 0))
-            for i, tilt in enumerate(self._tilts_by_scale):
-                if tilt and (i == j or loss.is_correlated):
-                    by_table[1 + i % loss.n_scales] += tilt * by_table[of_scales.stop + i]
+            by_scale, by_mean = by_table[1 + j % loss.n_scales], by_table[of_scales.stop + j]
+            by_scale += (self._tilts_by_scale[j] - self._reaches[j] * is_lowered[j]) * by_mean
+            by_spread[:, j] += np.sum(by_mean * is_lowered[j], axis=1) * self._rises[j]
+            by_mean *= ~is_lowered[j]
             by_columns.append(_core.pull_back(weighted, by_table, self.units.factors, n_threads))
         return np.stack(by_columns, axis=1), by_spread
 
@@ -93,8 +101,16 @@ class Pooling:
         of_scales, of_means = loss.outputs_of("log_scales"), loss.outputs_of("means")
         for i, one in enumerate(parameters):
             scales, means = one[of_scales], one[of_means]
+            own = scales[np.arange(means.width) % scales.width]
+            if self.tops is not None:
+                tops = (self.tops - self.units.shifts[self._means]) / self.units.factors[
+                    self._means
+                ]
+                highest = own * -self._reaches.repeat(K) + np.minimum(tops, 1e30).repeat(K)
+                if spread is not None:
+                    highest += spread[[0] * means.width] * tuning.COMPONENT_REACH
+                means = means.apply("minimum", highest)
             if self.tilts is not None:
-                own = scales[np.arange(means.width) % scales.width]
                 means += own * self._tilts_by_scale.repeat(K) + (
                     self.tilts - self._tilts_by_scale
                 ).repeat(K)
@@ -115,16 +131,21 @@ class Pooling:
     def _with_tail(self, members: Sequence[_core.Member]) -> list[_core.Member]:
         return self.tail.beside(list(members), len(members[0][0])) if self.tail else list(members)
 
-    def _table(self, members: Sequence[_core.Member], n_threads: int) -> Array:
-        table = self.loss.table(self._with_tail(members), self.units, n_threads)
-        return self._tilted(table, len(members) * self.loss.n_components)
-
-    def _tilted(self, table: Array, n_own: int) -> Array:
-        _, scales, means, _ = self.loss.groups_of(table[:, :n_own])
-        for j, tilt in enumerate([] if self.tilts is None else self.tilts):
-            is_count = self.units.families[j].is_count
-            means[..., j] += tilt if is_count else tilt * scales[..., j % self.loss.n_scales]
-        return table
+    def _move(self, table: Array, n_members: int, spread: Array | None) -> list[Array]:
+        """Lower and tilt the centres. Return which (n, component) were lowered, for each target."""
+        _, scales, means, _ = self.loss.groups_of(table[:, : n_members * self.loss.n_components])
+        is_lowered: list[Array] = []
+        for j, family in enumerate(self.units.families):
+            own, centres = scales[..., j % self.loss.n_scales], means[..., j]
+            is_lowered.append(np.array(False))
+            if self.tops is not None and np.isfinite(self.tops[j]):
+                highest = self.tops[j] - self._reaches[j] * own
+                highest += 0 if spread is None else self._rises[j] * spread[:, None]
+                is_lowered[j] = centres > highest
+                np.minimum(centres, highest, out=centres)
+            if self.tilts is not None:
+                centres += self.tilts[j] if family.is_count else self.tilts[j] * own
+        return is_lowered
 
     def _widen(
         self, table: Array, n_members: int, spread: Array | None
@@ -144,6 +165,20 @@ class Pooling:
     def _tilts_by_scale(self) -> Array:
         is_scaled = np.array([not family.is_count for family in self.units.families])
         return np.zeros(len(is_scaled)) if self.tilts is None else self.tilts * is_scaled
+
+    @cached_property
+    def _reaches(self) -> Array:
+        """(n_targets,) How many of its scales a component reaches above its centre."""
+        return np.array([tuning.COMPONENT_REACH * f.is_log for f in self.units.families])
+
+    @cached_property
+    def _rises(self) -> Array:
+        """(n_targets,) Those of the tops, for each unit of spread."""
+        return tuning.COMPONENT_REACH * self.units.factors[self._means]
+
+    @property
+    def _means(self) -> slice:
+        return slice(1 + self.loss.n_scales, 1 + self.loss.n_scales + self.loss.n_targets)
 
     @cached_property
     def _most_spread(self) -> Array:

@@ -60,6 +60,17 @@ class Targets:
             None if self.exposure is None else self.exposure[:, None],
         )
 
+    def tops(self, center: Array) -> Array | None:
+        """Return the (L,) logarithms of values well above all of these, if some scale is one."""
+        tops = np.full(len(self.families), np.inf)
+        for j, family in enumerate(self.families):
+            if family.is_log:
+                tops[j] = family.to_working(np.nanmax(self.upper[:, j]))
+            elif family.is_count:
+                exposure = 1 if self.exposure is None else np.maximum(self.exposure, 1e-30)
+                tops[j] = np.log(max(np.nanmax(self.lower[:, j] / exposure), np.exp(center[j])))
+        return tops + np.log(tuning.HEADROOM) if np.isfinite(tops).any() else None
+
     def far_cells(self, data: Dataset) -> Array:
         """Return which are far, in y's units or on a logarithmic scale. No angle is."""
         amounts, is_log = self.amounts(), [family.is_log for family in self.families]
@@ -143,6 +154,7 @@ def describe(
         exact_floors = floors = MixtureNLL(1, L, covariance, min_scale).min_scale / scale
     # Nothing else stops a component with no weight from growing until it swamps the variance.
     widest = np.maximum(tuning.MAX_SCALE, [bulk.high - bulk.low for bulk in bulks] / scale)
+    widest[count_places(families)] = tuning.MAX_COUNT_SCALE
     ceilings = floors + np.where([f.is_log for f in families], tuning.MAX_LOG_SCALE, widest)
     if covariance == "spherical":
         ceilings[:] = ceilings.min()
