@@ -97,7 +97,7 @@ def _lowered():
     """Logarithmic scales, with tops so low that they hold many components down."""
     model = _fit(mx.MDNRegressor, _MASSES[:, [0, 5]], family=["count", "lognormal"], n_components=3)
     head = model.model_.head
-    model.model_ = replace(model.model_, head=replace(head, tops=head.center + 0.2))
+    model.model_ = replace(model.model_, head=replace(head, tops=head.center - 0.1))
     return model
 
 

@@ -40,8 +40,9 @@ ROWS_PER_DIGIT = 3  # a fit may be close by chance: the noise is at least 10^-((
 MAX_SCALE = 20.0  # unless the target's range is more
 MAX_LOG_SCALE = 1.25  # for log y: a lognormal's mean grows as exp(scale^2 / 2)
 MAX_COUNT_SCALE = 4.0  # the root of a count's dispersion
-# On a logarithmic scale, a centre plus COMPONENT_REACH scales is at most HEADROOM times any target.
-COMPONENT_REACH, HEADROOM = 2.0, 10.0
+# On a logarithmic scale, no centre is above HEADROOM times the largest target, nor is the reach of
+# a component that weighs less than LIGHT. That limit rises by RISE for each unit of a row's doubt.
+HEADROOM, LIGHT, RISE = 10.0, 1e-3, 2.0
 TIE_RADIUS = 0.01  # a value that many rows share is learnt as an interval
 LEAST_TIES, LEAST_TIED_SHARE = 20, 0.05
 MOST_FULL_TARGETS = 8  # with more, the covariance is diagonal

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -77,7 +78,7 @@ class Pooling:
         """Return the (n, L, n_columns) derivatives by the columns, and the (n, L) by the spread."""
         loss, table = self.loss, self.loss.table(self._with_tail(members), self.units, n_threads)
         n_own, of_scales = len(members) * loss.n_components, slice(1, 1 + loss.n_scales)
-        is_lowered = self._move(table, len(members), spread)
+        lowered = self._move(table, len(members), spread)
         rows, added, slopes = self._widen(table, len(members), spread)
         dist = loss.mixture_of(table, self.units.families, n_threads)
         share_added = (added / table[rows, :n_own, of_scales]).transpose(2, 0, 1)
@@ -89,9 +90,14 @@ class Pooling:
             by_spread[rows, j] = np.einsum("snk,nks->n", by_scales * share_added, slopes)
             by_table[of_scales, rows] = by_scales * np.sqrt(np.maximum(1 - share_added**2, 0))
             by_scale, by_mean = by_table[1 + j % loss.n_scales], by_table[of_scales.stop + j]
-            by_scale += (self._tilts_by_scale[j] - self._reaches[j] * is_lowered[j]) * by_mean
-            by_spread[:, j] += np.sum(by_mean * is_lowered[j], axis=1) * self._rises[j]
-            by_mean *= ~is_lowered[j]
+            by_scale += self._tilts_by_scale[j] * by_mean
+            if j in lowered:
+                is_lowered, scales, reaches = lowered[j]
+                by_top = by_mean * is_lowered
+                by_mean -= by_top
+                by_scale -= by_top * 2 * reaches / scales
+                by_table[0] += by_top * reaches / (tuning.LIGHT + table[:, :n_own, 0])
+                by_spread[:, j] += by_top.sum(axis=1) * self._rises[j]
             by_columns.append(_core.pull_back(weighted, by_table, self.units.factors, n_threads))
         return np.stack(by_columns, axis=1), by_spread
 
@@ -101,15 +107,10 @@ class Pooling:
         of_scales, of_means = loss.outputs_of("log_scales"), loss.outputs_of("means")
         for i, one in enumerate(parameters):
             scales, means = one[of_scales], one[of_means]
+            shares = one[:K] * (weights[i] * (1 - (self.tail.share if self.tail else 0)))
             own = scales[np.arange(means.width) % scales.width]
             if self.tops is not None:
-                tops = (self.tops - self.units.shifts[self._means]) / self.units.factors[
-                    self._means
-                ]
-                highest = own * -self._reaches.repeat(K) + np.minimum(tops, 1e30).repeat(K)
-                if spread is not None:
-                    highest += spread[[0] * means.width] * tuning.COMPONENT_REACH
-                means = means.apply("minimum", highest)
+                means = means.apply("minimum", self._exported_tops(own, shares, spread))
             if self.tilts is not None:
                 means += own * self._tilts_by_scale.repeat(K) + (
                     self.tilts - self._tilts_by_scale
@@ -118,8 +119,7 @@ class Pooling:
                 added = spread[[0] * scales.width] * doubt
                 added = added.apply("minimum", self._most_spread.repeat(K))
                 scales = (scales * scales + added * added).apply("sqrt")
-            share = weights[i] * (1 - (self.tail.share if self.tail else 0))
-            parts += [one[:K] * share, scales, means, one[of_means.stop :]]
+            parts += [shares, scales, means, one[of_means.stop :]]
         if self.tail:
             constants = _core.average(self.tail.beside([], 1), 1)[0] / self.tail.share
             constants[:K] *= self.tail.share
@@ -131,21 +131,32 @@ class Pooling:
     def _with_tail(self, members: Sequence[_core.Member]) -> list[_core.Member]:
         return self.tail.beside(list(members), len(members[0][0])) if self.tail else list(members)
 
-    def _move(self, table: Array, n_members: int, spread: Array | None) -> list[Array]:
-        """Lower and tilt the centres. Return which (n, component) were lowered, for each target."""
-        _, scales, means, _ = self.loss.groups_of(table[:, : n_members * self.loss.n_components])
-        is_lowered: list[Array] = []
+    def _exported_tops(self, scales: Vector, weights: Vector, spread: Vector | None) -> Vector:
+        """Return the highest of one member's standardised centres, as `_move` finds them."""
+        K, factors = weights.width, self.units.factors[self._means]
+        tops = np.minimum((self.tops - self.units.shifts[self._means]) / factors, 1e30)
+        reaches = _reach(scales, weights[np.arange(scales.width) % K])
+        is_log = [family.is_log for family in self.units.families]
+        highest = reaches * -(factors * is_log).repeat(K) + tops.repeat(K)
+        return highest if spread is None else highest + spread[[0] * scales.width] * tuning.RISE
+
+    def _move(
+        self, table: Array, n_members: int, spread: Array | None
+    ) -> dict[int, tuple[Array, Array, Array]]:
+        """Lower and tilt the centres. Return, by target, which were lowered, scales and reaches."""
+        own = table[:, : n_members * self.loss.n_components]
+        (weights, all_scales, means, _), lowered = self.loss.groups_of(own), {}
         for j, family in enumerate(self.units.families):
-            own, centres = scales[..., j % self.loss.n_scales], means[..., j]
-            is_lowered.append(np.array(False))
+            scales, centres = all_scales[..., j % self.loss.n_scales], means[..., j]
             if self.tops is not None and np.isfinite(self.tops[j]):
-                highest = self.tops[j] - self._reaches[j] * own
-                highest += 0 if spread is None else self._rises[j] * spread[:, None]
-                is_lowered[j] = centres > highest
+                reaches = _reach(scales, weights) if family.is_log else np.zeros(1)
+                rise = 0 if spread is None else self._rises[j] * spread[:, None]
+                highest = self.tops[j] + rise - reaches
+                lowered[j] = centres > highest, scales.copy(order="K"), reaches
                 np.minimum(centres, highest, out=centres)
             if self.tilts is not None:
-                centres += self.tilts[j] if family.is_count else self.tilts[j] * own
-        return is_lowered
+                centres += self.tilts[j] if family.is_count else self.tilts[j] * scales
+        return lowered
 
     def _widen(
         self, table: Array, n_members: int, spread: Array | None
@@ -167,14 +178,9 @@ class Pooling:
         return np.zeros(len(is_scaled)) if self.tilts is None else self.tilts * is_scaled
 
     @cached_property
-    def _reaches(self) -> Array:
-        """(n_targets,) How many of its scales a component reaches above its centre."""
-        return np.array([tuning.COMPONENT_REACH * f.is_log for f in self.units.families])
-
-    @cached_property
     def _rises(self) -> Array:
         """(n_targets,) Those of the tops, for each unit of spread."""
-        return tuning.COMPONENT_REACH * self.units.factors[self._means]
+        return tuning.RISE * self.units.factors[self._means]
 
     @property
     def _means(self) -> slice:
@@ -192,6 +198,11 @@ class Pooling:
             for f in self.units.families
         ]
         return np.array(limits if self.loss.n_scales > 1 else [min(limits)])
+
+
+def _reach(scales: Any, weights: Any) -> Any:
+    """Return how far above its centre a light lognormal has the bulk of its mean square."""
+    return scales * scales * (2 * tuning.LIGHT) / (weights + tuning.LIGHT)
 
 
 def _doubts(n_members: int) -> Array:
