@@ -8,14 +8,15 @@
 
 namespace mixlet {
 
+// It is part - log(divisor). A sum of several then needs only one logarithm.
 template <class V>
 struct Remainder {
-  V value, slope;
+  V part, slope, divisor = 1.0;
 };
 
 // log Gamma(x) - ((x - 1/2) log x - x + log(2 pi) / 2), for x > 0.
 template <class V>
-Remainder<V> stirling_remainder(const V& x) {
+MIXLET_INLINE Remainder<V> stirling_remainder(const V& x) {
   constexpr int n = is_float<V> ? 3 : 9;  // from here on, the series is enough
   const auto is_small = x < n;
   const V w = 1.0 / select(is_small, x + n, x), u = w * w;
@@ -39,9 +40,9 @@ Remainder<V> stirling_remainder(const V& x) {
     power *= inverse;
   }
   const V growth = log(1.0 + n * inverse);
-  return {
-      sum.value + select(is_small, (small + (n - 0.5)) * growth - n - log(product * power), V(0.0)),
-      sum.slope + select(is_small, growth - 0.5 * (w + inverse) - slope / product, V(0.0))};
+  return {sum.part + select(is_small, (small + (n - 0.5)) * growth - n, V(0.0)),
+          sum.slope + select(is_small, growth - 0.5 * (w + inverse) - slope / product, V(0.0)),
+          select(is_small, product * power, V(1.0))};
 }
 
 // log(ratio), with all its digits near 1 too, given that `excess` is ratio - 1.
@@ -55,15 +56,16 @@ MIXLET_INLINE V log_of_ratio(const V& ratio, const V& excess) {
 template <class V>
 V count_constant(const V& k) {
   const V positive = select(k > 0.0, k, V(1.0));
-  return select(
-      k > 0.0, -0.5 * log(positive) - half_log_two_pi - stirling_remainder(positive).value, V(0.0));
+  const Remainder<V> rest = stirling_remainder(positive);
+  return select(k > 0.0, -0.5 * log(positive / square(rest.divisor)) - half_log_two_pi - rest.part,
+                V(0.0));
 }
 
 template <class V>
 class NegativeBinomial {
  public:
   // `scale` is the root of the dispersion.
-  NegativeBinomial(const V& log_mean, const V& scale)
+  MIXLET_INLINE NegativeBinomial(const V& log_mean, const V& scale)
       : mean(exp(clamp(log_mean, V(is_float<V> ? -40 : -300), V(is_float<V> ? 40 : 300)))),
         dispersion(square(clamp(scale, V(is_float<V> ? 1e-5 : 1e-15), V(1e4)))),
         size_(1.0 / dispersion),
@@ -81,8 +83,9 @@ class NegativeBinomial {
     const V growth = 1.0 + k * dispersion, stretch = log_of_ratio(growth * p_, excess);
     const V inverse = 1.0 / mean, ratio = select(k > 0.0, k * inverse, V(1.0));
     const Remainder<V> of_sum = stirling_remainder(k + size_);
-    return {(k + size_) * stretch - k * log_of_ratio(ratio, miss * inverse) - 0.5 * log(growth) +
-                (of_sum.value - of_size_.value),
+    return {(k + size_) * stretch - k * log_of_ratio(ratio, miss * inverse) -
+                0.5 * log(growth * square(of_sum.divisor / of_size_.divisor)) +
+                (of_sum.part - of_size_.part),
             pull,
             2.0 * size_ * (excess - stretch + of_size_.slope - of_sum.slope) + 1.0 / growth - 1.0};
   }
