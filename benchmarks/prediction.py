@@ -82,8 +82,10 @@ def torch_ensemble(model: mx.MDNRegressor, X: np.ndarray) -> Any:
         parts = []
         for case, inputs, layers, weight in members:
             logits, logs, means = peers.outputs(peers.TORCH, case, layers, inputs, 1).chunk(3, 1)
-            parts.append((weight * logits.softmax(1), case.loss.min_scale + logs.exp(), means))
+            scales = case.loss.min_scale + 1 / ((-logs).exp() + 1 / case.loss.max_scale)
+            parts.append((weight * logits.softmax(1), scales, means))
         weights, scales, means = (torch.cat(part, 1).double() for part in zip(*parts, strict=True))
+        means += head.tilts[0] * scales
         return weights, scales * head.scale[0], means * head.scale[0] + head.center[0]
 
     return predict
@@ -97,7 +99,7 @@ if __name__ == "__main__":
         table.add(f"{name}, all rows", measure_forward(STANDARD[name], STANDARD[name].n_rows))
 
     peers.needs("torch")
-    X = np.random.default_rng(0).normal(size=(22_000, 8))
+    X = np.random.default_rng(0).standard_normal((22_000, 8), dtype=np.float32)
     y = (
         np.sin(2 * X[:, 0]) * X[:, 1]
         + np.sign(X[:, 2])

@@ -7,8 +7,11 @@ import sys
 import time
 import warnings
 from collections.abc import Callable
+from contextlib import ExitStack
 from functools import partial
+from inspect import getmembers, isclass
 from typing import Any
+from unittest import mock
 
 import numpy as np
 import pandas as pd
@@ -17,6 +20,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 
 import mixlet as mx
+from mixlet import _core
 from timing import best_times, duration
 
 random = np.random.default_rng(0)
@@ -118,18 +122,32 @@ def fits() -> None:
             alone,
             together,
             f"{alone / together:.2f}",
-            f"{1 - in_core(one) / alone:.0%}",
+            f"{1 - share_in_core(one):.0%}",
         )
 
 
-def in_core(call: Callable[[], object]) -> float:
-    """Return the time that a call on one thread spends in the core's functions."""
-    import cProfile
-    import pstats
+def share_in_core(call: Callable[[], object]) -> float:
+    """Return the share of a call on one thread that the core's functions take, with callbacks."""
+    inside, depth = 0.0, 0
 
-    (profile := cProfile.Profile()).runcall(call)
-    found: Any = pstats.Stats(profile)
-    return sum(row[2] for (_, _, name), row in found.stats.items() if "mixlet._core" in name)
+    def timed(function: Callable[..., Any]) -> Callable[..., Any]:
+        def wrapper(*args: Any, **keywords: Any) -> Any:
+            nonlocal inside, depth
+            start, depth = time.perf_counter(), depth + 1
+            result = function(*args, **keywords)
+            depth -= 1
+            inside += 0 if depth else time.perf_counter() - start
+            return result
+
+        return wrapper
+
+    with ExitStack() as stack:
+        for owner in _core, *dict(getmembers(_core, isclass)).values():
+            for name, function in list(vars(owner).items()):
+                if callable(function) and not isclass(function) and not name.startswith("_"):
+                    stack.enter_context(mock.patch.object(owner, name, timed(function)))
+        whole = seconds(call)
+    return inside / whole
 
 
 if __name__ == "__main__":

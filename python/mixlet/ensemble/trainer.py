@@ -89,7 +89,12 @@ class Trainer:
         start = earlier[number] if number < len(earlier) else None
         seed = _checks.seed(np.random.default_rng([self.seed, number, *recipe.name.encode()]))
         job = Job(self.head, self.encodings, recipe, candidate.n_stages, start, seed, self.unknowns)
-        return job, self.data[self.training[fold]], self.held_out[fold] if self.held_out else None
+        rows = self.training[fold]
+        n_inputs = sum(len(e.inputs[recipe.shape]) + len(e.levels) for e in self.encodings)
+        if len(self.data.rows[rows]) > (most := tuning.MOST_CELLS // max(1, n_inputs)):
+            rows = np.arange(len(self.data))[rows]
+            rows = np.sort(np.random.default_rng(seed).choice(rows, most, replace=False))
+        return job, self.data[rows], self.held_out[fold] if self.held_out else None
 
 
 def _run_all(orders: Iterable[Order], n_orders: int, n_threads: int) -> Iterator[Trial]:
@@ -101,7 +106,9 @@ def _run_all(orders: Iterable[Order], n_orders: int, n_threads: int) -> Iterator
     # Within one process the core shares the threads out, and the last job gets all of them.
     n_sharing = 1 if getattr(backend, "uses_threads", False) else effective_n_jobs(n_jobs)
     return_as = "generator" if backend.supports_return_generator else "list"
-    pool = Parallel(n_jobs, prefer="threads", return_as=return_as, batch_size=1)
+    pool = Parallel(
+        n_jobs, prefer="threads", return_as=return_as, batch_size=1, pre_dispatch="n_jobs"
+    )
     try:
         yield from pool(
             delayed(_run)(

@@ -60,9 +60,6 @@ class Job:
     ) -> Trial:
         """Train on `data`."""
         head, recipe, random = self.head, self.recipe, np.random.default_rng(self.seed)
-        n_inputs = sum(len(e.inputs[recipe.shape]) + len(e.levels) for e in self.encodings)
-        if len(data) > (most := tuning.MOST_CELLS // max(1, n_inputs)):
-            data = data[np.sort(random.choice(len(data), most, replace=False))]
         if recipe.is_simple:  # the evidence takes the sum of the weights for the number of rows
             data = replace(data, weights=data.counts / data.counts.mean())
         dtype = "float32" if recipe.needs_hold_out and not recipe.is_simple else "float64"
