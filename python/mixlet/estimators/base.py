@@ -322,7 +322,9 @@ class NetEstimator(BaseEstimator):
         for name in set(_FITTED) & set(record):
             setattr(estimator, name, record[name])
         model = estimator.model_
-        if len(model.schema.columns) != estimator.n_features_in_:
+        n_columns = len(model.schema.columns)
+        names = vars(estimator).get("feature_names_in_", np.empty(n_columns))
+        if estimator.n_features_in_ != n_columns or names.shape != (n_columns,):
             raise ValueError("its numbers of columns do not agree")
         if not isinstance(model.head, cls._head_type):
             raise ValueError("its model is that of another kind of estimator")
