@@ -53,7 +53,8 @@ void widen_scales(const Leverage& leverage, const Block& block, Index n_outputs,
 // Adds to the columns' lines. `seed` writes the derivatives by each of the network's predictions.
 void backpropagate(const AnyFitted& network, const Block& block, double* columns,
                    FunctionRef<void(Index output, double* line)> seed) {
-  const auto& [engine, weights] = std::get<Fitted<double>>(network);
+  const auto& engine = std::get<Fitted<double>>(network).engine;
+  const auto& weights = std::get<Fitted<double>>(network).packed_weights;
   const Plan& plan = engine->plan();
   engine->check(block.inputs);
   require(std::ssize(weights) == plan.n_packed, "the weights do not suit the engine");

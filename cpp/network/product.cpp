@@ -51,7 +51,9 @@ template <class T, int Rows, int Packs>
         from += p.c_stride;
       }
     }
+#if defined(EIGEN_HAS_SINGLE_INSTRUCTION_MADD) || !defined(__clang__)  // or clang spills a product
 #pragma GCC unroll 2
+#endif
     for (Index left = p.depth; left > 0; --left, a += p.a_depth_stride, b += p.b_stride) {
       V b_row[Packs];
       MIXLET_UNROLLED(j, Packs) b_row[j] = V::load(b + j * V::size);
