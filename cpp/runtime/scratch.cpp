@@ -23,7 +23,7 @@ ScratchBytes::ScratchBytes(Index size) {
     block_ = std::move(spare_blocks.back());
     spare_blocks.pop_back();
   }
-  if (block_.size < size) {
+  if (!block_.lines || block_.size < size) {  // an empty array has an address too
     block_.lines.reset();
     block_.lines.reset(new Line[ceil_divide(size, cache_line)]);
     block_.size = size;
