@@ -79,6 +79,7 @@ class Pooling:
         loss, table = self.loss, self.loss.table(self._with_tail(members), self.units, n_threads)
         n_own, of_scales = len(members) * loss.n_components, slice(1, 1 + loss.n_scales)
         lowered = self._move(table, len(members), spread)
+        unwidened = table[:, :n_own, of_scales].copy(order="K") if lowered else np.empty(0)
         rows, added, slopes = self._widen(table, len(members), spread)
         dist = loss.mixture_of(table, self.units.families, n_threads)
         share_added = (added / table[rows, :n_own, of_scales]).transpose(2, 0, 1)
@@ -92,10 +93,10 @@ class Pooling:
             by_scale, by_mean = by_table[1 + j % loss.n_scales], by_table[of_scales.stop + j]
             by_scale += self._tilts_by_scale[j] * by_mean
             if j in lowered:
-                is_lowered, scales, reaches = lowered[j]
+                is_lowered, reaches = lowered[j]
                 by_top = by_mean * is_lowered
                 by_mean -= by_top
-                by_scale -= by_top * 2 * reaches / scales
+                by_scale -= by_top * 2 * reaches / unwidened[..., j % loss.n_scales]
                 by_table[0] += by_top * reaches / (tuning.LIGHT + table[:, :n_own, 0])
                 by_spread[:, j] += by_top.sum(axis=1) * self._rises[j]
             by_columns.append(_core.pull_back(weighted, by_table, self.units.factors, n_threads))
@@ -142,8 +143,8 @@ class Pooling:
 
     def _move(
         self, table: Array, n_members: int, spread: Array | None
-    ) -> dict[int, tuple[Array, Array, Array]]:
-        """Lower and tilt the centres. Return, by target, which were lowered, scales and reaches."""
+    ) -> dict[int, tuple[Array, Array]]:
+        """Lower and tilt the centres. Return, by target, which were lowered and their reaches."""
         own = table[:, : n_members * self.loss.n_components]
         (weights, all_scales, means, _), lowered = self.loss.groups_of(own), {}
         for j, family in enumerate(self.units.families):
@@ -152,7 +153,7 @@ class Pooling:
                 reaches = _reach(scales, weights) if family.is_log else np.zeros(1)
                 rise = 0 if spread is None else self._rises[j] * spread[:, None]
                 highest = self.tops[j] + rise - reaches
-                lowered[j] = centres > highest, scales.copy(order="K"), reaches
+                lowered[j] = centres > highest, reaches
                 np.minimum(centres, highest, out=centres)
             if self.tilts is not None:
                 centres += self.tilts[j] if family.is_count else self.tilts[j] * scales
